@@ -1,6 +1,7 @@
 //! What every collector is handed: the options, and the doors to this machine.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::cli::Options;
 use crate::config::Config;
@@ -32,6 +33,19 @@ impl Context {
         };
         context.config = Config::load(&context)?;
         Ok(context)
+    }
+
+    /// How long a compiler or cargo may do nothing at all. `--timeout` lowers it, and raises it in step.
+    pub fn idle_limit(&self) -> Duration {
+        let timeout = self.options.timeout;
+        Duration::from_secs(timeout.min(10).max(timeout / 6))
+    }
+
+    pub fn cargo_home(&self) -> Option<PathBuf> {
+        let named = self.env.get("CARGO_HOME").filter(|folder| !folder.is_empty());
+        named
+            .map(|folder| self.cwd.join(folder))
+            .or_else(|| Some(self.cwd.join(self.env.get("HOME")?).join(".cargo")))
     }
 
     pub fn request(&self) -> Request {

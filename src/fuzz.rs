@@ -101,8 +101,8 @@ fn cuda(bytes: &[u8]) {
 fn binaries(bytes: &[u8]) {
     run!(elf::ld_cache::entries(bytes, Cpu::X86_64), object::script::inputs(bytes));
     run!(platform::glibc_of_library(bytes), build_script::recorded::marks(bytes));
-    let members = object::archive::entries(bytes).unwrap_or_default();
-    for bytes in members.iter().filter_map(|member| member.bytes).chain([bytes]) {
+    let members = object::archive::entries(bytes).into_iter().flatten().map_while(Result::ok);
+    for bytes in members.filter_map(|member| member.bytes).chain([bytes]) {
         let mut bundles = device_code::Bundles::default();
         run!(object::cpu(bytes), object::member(bytes, &|_| true), bundles.add_coff(bytes));
         run!(device_code::is_file_of_it(bytes).then(|| bundles.add_file(bytes)));

@@ -79,9 +79,74 @@ fn the_nearest_ignore_file_decides_however_it_was_saved() {
 }
 
 #[test]
-fn running_out_of_memory_exits_2_and_says_so() {
+fn running_out_of_memory_exits_2_and_names_the_file() {
     let sandbox = Sandbox::new();
-    sandbox.write("compile_commands.json", format!("[{}{{}}]", "{},".repeat(3_000_000)));
+    std::fs::File::create(sandbox.dir.join("compile_commands.json")).unwrap().set_len(250 << 20).unwrap();
     let run = capped_at(&sandbox, 192, &["cmd", "--from", "."]).exits(2);
-    assert!(run.stderr.contains("out of memory"), "{run}");
+    assert!(run.stderr.contains("out of memory") && run.stderr.contains("compile_commands.json"), "{run}");
+}
+
+#[test]
+fn input_that_would_swell_in_memory_meets_a_limit_first() {
+    let sandbox = Sandbox::new();
+    sandbox.write("list", format!("[{}0]", "0,".repeat(3_000_000)));
+    sandbox.write("entry", format!("[{{\"command\": \"cc{}\"}}]", " a".repeat(2_000_000)));
+    sandbox.write("words", "a ".repeat(4_000_000));
+    for (file, arguments) in [
+        ("list", ["lint", "--against", "list"]),
+        ("list", ["cmd", "--from", "list"]),
+        ("entry", ["cmd", "--from", "entry"]),
+        ("words", ["cmd", "g++", "@words"]),
+    ] {
+        let run = capped_at(&sandbox, 256, &arguments).exits(2);
+        assert!(run.stderr.contains(file) && run.stderr.contains("limit"), "{run}");
+        assert!(!run.stderr.contains("out of memory"), "{run}");
+    }
+}
+
+#[test]
+fn a_database_takes_no_memory_for_each_command() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("LARGE", "x".repeat(100_000));
+    let entries = vec![r#"{"directory": ".", "command": "A=1 cc -c a.c"}"#; 2_000];
+    sandbox.write("compile_commands.json", format!("[{}]", entries.join(",")));
+    capped_at(&sandbox, 256, &["cmd", "--no-build", "--from", "."]).exits(0);
+}
+
+#[test]
+fn a_file_that_cargo_would_hang_on_is_named() {
+    for file in [".cargo/config.toml", "../.cargo/config", "Cargo.lock", "member/Cargo.toml"] {
+        let sandbox = project();
+        sandbox.write("Cargo.toml", format!("{MANIFEST}members = [\"member\"]\n"));
+        sandbox.write("member/Cargo.toml", "");
+        std::fs::remove_file(sandbox.write(file, "")).unwrap();
+        sandbox.run("mkfifo", &[file]).exits(0);
+        for arguments in [["--workspace", "--no-probe"], ["--workspace", "--no-build"]] {
+            let said = capped(&sandbox, &arguments).exits(2).stderr;
+            assert!(said.contains(file.trim_start_matches("../")) && said.contains("pipe"), "{said}");
+        }
+    }
+}
+
+#[test]
+fn a_cargo_config_that_is_a_pipe_does_not_stop_what_needs_no_cargo() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.dir.join(".cargo")).unwrap();
+    sandbox.run("mkfifo", &[".cargo/config.toml"]).exits(0);
+    capped(&sandbox, &["--no-probe"]).exits(0);
+}
+
+#[test]
+fn a_damaged_file_of_the_project_is_never_taken_for_a_missing_one() {
+    let sandbox = project();
+    sandbox.write("Cargo.lock", "version = 4\n<<<<<<< HEAD\n");
+    assert!(capped(&sandbox, &READ_ONLY).exits(2).stderr.contains("Cargo.lock: line 2"));
+
+    sandbox.write("Cargo.toml", "[workspace]\nmembers = [\"a\"]\n");
+    sandbox.write("a/Cargo.toml", "[package]\nname = \"a\"\n[package.metadata.cuda-doctor]\ndeny = [\n");
+    assert!(capped(&sandbox, &["lint"]).exits(2).stderr.contains("a/Cargo.toml: line"));
+
+    std::fs::remove_file(sandbox.dir.join("Cargo.toml")).unwrap();
+    symlink("Cargo.toml", sandbox.dir.join("Cargo.toml")).unwrap();
+    assert!(capped(&sandbox, &READ_ONLY).exits(2).stderr.contains("symbolic links"));
 }

@@ -1,6 +1,6 @@
 //! All that follows from a build: its messages, its failed links and its programs.
 
-use super::{guarded, link, programs, project};
+use super::{Crashes, link, programs, project};
 use crate::context::Context;
 use crate::facts::Facts;
 use crate::facts::build::{Build, Failure};
@@ -9,19 +9,18 @@ use crate::parse::log;
 
 /// `facts` has its project, builder and machines. `build` is `None` under `--no-build`.
 pub fn add(context: &Context, facts: &mut Facts, build: Option<Build>) {
-    let mut crashes = Vec::new();
+    let crashes = Crashes::default();
     facts.signs.extend(build.iter().flat_map(|build| &build.failures).flat_map(signs));
     facts.build = build;
-    guarded("project", &mut crashes, || project::complete(context, facts));
-    facts.programs = guarded("programs", &mut crashes, || programs::of_build(context, facts));
-    let links = guarded("link", &mut crashes, || {
-        [link::of_build(context, facts), link::of_unloadable(context, facts)]
-    });
+    crashes.guard("crates", || project::complete(context, facts));
+    facts.programs = crashes.guard("programs", || programs::of_build(context, facts));
+    let links =
+        crashes.guard("link", || [link::of_build(context, facts), link::of_unloadable(context, facts)]);
     facts.links.extend(links.into_iter().flatten().flatten());
     if !facts.links.is_empty() && facts.build.as_ref().is_some_and(|build| build.succeeded) {
-        guarded("project", &mut crashes, || project::complete(context, facts));
+        crashes.guard("crates", || project::complete(context, facts));
     }
-    facts.crashes.append(&mut crashes);
+    facts.crashes.extend(crashes.into_names());
 }
 
 fn signs(failure: &Failure) -> impl Iterator<Item = Sign> {

@@ -3,7 +3,9 @@
 pub mod build;
 pub mod builder;
 pub mod built;
+mod cargo_config;
 pub mod command;
+mod crashes;
 pub mod link;
 pub mod loader;
 pub mod log;
@@ -12,10 +14,7 @@ pub mod objects;
 pub mod programs;
 pub mod project;
 pub mod sources;
+mod survey;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-/// Runs a collector. If it panics its name goes to `crashes`, and the others still report.
-pub fn guarded<T>(name: &str, crashes: &mut Vec<String>, collect: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(collect)).inspect_err(|_| crashes.push(name.to_owned())).ok()
-}
+pub use crashes::Crashes;
+pub use survey::survey;

@@ -98,6 +98,7 @@ fn visit_file(
         Some(_) => return visit(&Object { name, bytes: Some(bytes) }),
     }
     for entry in archive::entries(bytes)? {
+        let entry = entry?;
         let shown = String::from_utf8_lossy(entry.name);
         let mut visit = |bytes: &[u8]| visit(&Object { name: Some(shown.to_string()), bytes: Some(bytes) });
         let flow = match entry.bytes {

@@ -3,41 +3,45 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use crate::collect::Crashes;
 use crate::context::Context;
 use crate::error::Result;
 use crate::facts::builder::Builder;
 use crate::facts::program::Program;
+use crate::host::threads::both;
 use crate::knowledge::symbols::Symbol;
 use crate::knowledge::{libraries, symbols};
 use crate::report::{Code, Need, Report, Stage};
 use crate::{collect, pipeline, plan, probe, rules};
 
 pub fn run(context: &Context, paths: &[PathBuf]) -> Result<Report> {
-    let (mut inspected, builder) = std::thread::scope(|scope| {
-        let builder = scope.spawn(|| collect::builder::collect(context, None));
-        (collect::programs::read_paths(context, paths), builder.join().unwrap_or_default())
-    });
+    let crashes = Crashes::default();
+    let (inspected, facts) = both(
+        || crashes.guard("programs", || collect::programs::read_paths(context, paths)),
+        || collect::survey(context, None, &crashes),
+    );
+    let mut inspected = inspected.unwrap_or_default();
     if inspected.is_empty() && inspected.errors.len() == 1 {
         return Err(inspected.errors.remove(0));
     }
-    let mut facts = context.empty_facts();
-    facts.machines = collect::machine::collect(context, &builder)?;
-    let needs = inspected.undefined().map(|undefined| needs(&undefined, &builder));
-    facts.builder = Some(builder);
+    let mut facts = facts?;
+    let needs = inspected.undefined().map(|undefined| needs(&undefined, facts.builder.as_ref()));
+    let unreadable: Vec<String> = inspected.errors.iter().map(ToString::to_string).collect();
 
     // A program may reach CUDA only through a library, which takes the loader's search to tell.
-    let programs = inspected.into_programs(context, &facts);
-    let wants_gpu = programs.files.iter().any(depends_on_driver) || facts.request.require_gpu;
-    let driver = wants_gpu.then(|| probe::run_driver(&for_probe(context), &facts.machines)).flatten();
+    facts.programs = crashes.guard("loader", || inspected.into_programs(context, &facts));
+    let mut programs = facts.programs.iter().flat_map(|programs| &programs.files);
+    let wants_gpu = programs.any(depends_on_driver) || facts.request.require_gpu;
+    let run_driver = || probe::run_driver(&for_probe(context), &facts.machines);
+    let driver = wants_gpu.then(|| crashes.guard("driver probe", run_driver)).flatten().flatten();
     if let Some(run) = &driver {
         collect::machine::absorb(&mut facts.machines, run);
     }
-    let unreadable = programs.unreadable.clone();
-    facts.programs = Some(programs);
-    facts.links = collect::link::of_unloadable(context, &facts);
+    facts.links = crashes.guard("link", || collect::link::of_unloadable(context, &facts)).unwrap_or_default();
     if facts.request.require_gpu {
-        facts.probes = Some(probe::finish(context, &facts, driver));
+        facts.probes = crashes.guard("toolkit probe", || probe::finish(context, &facts, driver));
     }
+    facts.crashes = crashes.into_names();
 
     // The toolkits are only here to tell where headers and libraries are.
     let is_about_files = |stage: Stage| stage > Stage::Compile;
@@ -65,7 +69,7 @@ fn for_probe(context: &Context) -> Context {
     context
 }
 
-fn needs(undefined: &BTreeSet<&str>, builder: &Builder) -> Vec<Need> {
+fn needs(undefined: &BTreeSet<&str>, builder: Option<&Builder>) -> Vec<Need> {
     let mut by_library: BTreeMap<&str, Vec<Symbol>> = BTreeMap::new();
     for symbol in undefined.iter().filter_map(|name| symbols::find(name)) {
         by_library.entry(symbol.library).or_default().push(symbol);
@@ -79,7 +83,7 @@ fn needs(undefined: &BTreeSet<&str>, builder: &Builder) -> Vec<Need> {
             library: library.to_owned(),
             symbols: symbols.iter().map(|symbol| symbol.name.to_owned()).collect(),
             header: header.map(str::to_owned),
-            include_dir: header.and_then(|header| builder.include_dir_of(header)),
+            include_dir: header.and_then(|header| builder?.include_dir_of(header)),
         }
     };
     by_library.into_iter().map(need).collect()

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::collect::Crashes;
 use crate::context::Context;
 use crate::error::Result;
 use crate::facts::Facts;
@@ -11,19 +12,16 @@ use crate::report::{Report, Stage, Table};
 use crate::{collect, pipeline, plan, probe, rules};
 
 pub fn run(context: &Context, emit: Option<&Path>) -> Result<Report> {
-    let mut facts = context.empty_facts();
-    facts.project = collect::project::collect(context)?;
-    let builder = collect::builder::collect(context, facts.project.as_ref());
-    facts.machines = collect::machine::collect(context, &builder)?;
-    facts.builder = Some(builder);
+    let crashes = Crashes::default();
+    let mut facts = collect::survey(context, collect::project::find(context)?.as_ref(), &crashes)?;
     // The crates say how to build the toolkit probe; judging them is the plain command's job.
     let unjudged = facts.project.clone();
-    collect::project::complete(context, &mut facts);
+    crashes.guard("crates", || collect::project::complete(context, &mut facts));
     if let Some(folder) = emit {
-        return write_out(context, facts, folder);
+        return write_out(context, Facts { crashes: crashes.into_names(), ..facts }, folder);
     }
-    probe::run_both(context, &mut facts);
-    facts.project = unjudged;
+    crashes.guard("probes", || probe::run_both(context, &mut facts));
+    (facts.project, facts.crashes) = (unjudged, crashes.into_names());
     let mut findings = rules::diagnose(&facts);
     plan::settle(&facts, &mut findings);
     probe::verify(context, &facts, &mut findings);
@@ -38,7 +36,8 @@ pub fn run(context: &Context, emit: Option<&Path>) -> Result<Report> {
 fn write_out(context: &Context, mut facts: Facts, folder: &Path) -> Result<Report> {
     facts.machines.retain(|machine| !machine.is_this_one());
     let (toolkit, files) = emit::write(context, &facts, folder)?;
-    let facts = Facts { probes: Some(Probes { toolkit, ..Probes::default() }), ..context.empty_facts() };
+    let probes = Some(Probes { toolkit, ..Probes::default() });
+    let facts = Facts { probes, crashes: facts.crashes, ..context.empty_facts() };
     let mut report = pipeline::conclude(context, &facts, rules::diagnose(&facts));
     report.checks.retain(|check| check.stage != Stage::Driver);
     let table = |title: String, rows: Vec<Vec<String>>| Table { title, rows, ..Table::default() };

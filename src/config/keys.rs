@@ -6,9 +6,10 @@ use ignore::gitignore::GitignoreBuilder;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::manifests::{Manifest, normalized};
+use super::manifests::Manifest;
 use super::{Config, Exclusion, Override};
 use crate::error::{Error, Result};
+use crate::facts::loader::without_dots;
 use crate::parse::text::line_at;
 use crate::render::text::nearest;
 use crate::report::{Code, Level, Location};
@@ -92,7 +93,7 @@ impl Reader<'_> {
                     Some(self.word(name, value)?.get_ref().trim_start_matches(['>', '=', ' ']).to_owned())
             }
             "snapshots" => {
-                let absolute = |path: Word| normalized(&self.manifest.folder().join(path.get_ref()));
+                let absolute = |path: Word| without_dots(&self.manifest.folder().join(path.get_ref()));
                 config.snapshots.extend(self.words(name, value)?.into_iter().map(absolute));
             }
             "toolkit" => config.toolkit = Some(self.versions(value)?),

@@ -1,12 +1,13 @@
 //! Which Cargo.toml files hold this run's config, found as cargo would find them.
 
-use std::path::{Component, Path, PathBuf};
-
-use ignore::gitignore::GitignoreBuilder;
+use std::path::{Path, PathBuf};
 
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::facts::loader::without_dots;
 use crate::host::Files;
+use crate::parse::patterns::{glob_matches, is_glob, names_package};
+use crate::parse::text::line_at;
 
 #[derive(Debug, Clone)]
 pub struct Manifest {
@@ -25,9 +26,21 @@ pub struct Manifests {
 }
 
 impl Manifest {
-    fn read(files: &Files, path: PathBuf) -> Option<Self> {
-        let text = files.read_text(&path).ok()?;
-        Some(Self { table: text.parse().unwrap_or_default(), path, text })
+    /// To go on without one that cannot be read would drop the levels and machines that it may declare.
+    fn read(files: &Files, path: PathBuf) -> Result<Self> {
+        let text = files.read_text(&path)?;
+        match text.parse::<toml::Table>() {
+            Err(cause) if text.contains("metadata.cuda-doctor") => {
+                let line = line_at(&text, cause.span().unwrap_or_default().start);
+                Err(Error::file(path, format!("line {line}: is not valid TOML: {}", cause.message())))
+            }
+            table => Ok(Self { table: table.unwrap_or_default(), path, text }),
+        }
+    }
+
+    fn in_folder(files: &Files, folder: &Path) -> Option<Result<Self>> {
+        let path = folder.join("Cargo.toml");
+        files.exists(&path).then(|| Self::read(files, path))
     }
 
     pub fn folder(&self) -> &Path {
@@ -49,13 +62,10 @@ impl Manifest {
         lists("exclude") && !lists("members")
     }
 
-    /// Whether one of `specs`, such as `kernels`, `kernels@0.1` or `kernel-*`, names this package.
     fn is_among(&self, specs: &[String]) -> bool {
-        let name = self.value("package", "name").and_then(toml::Value::as_str);
-        let names = |spec: &String| {
-            glob_matches(spec.split('@').next().unwrap_or(spec), Path::new(name.unwrap_or("")))
-        };
-        name.is_some() && specs.iter().any(names)
+        self.value("package", "name")
+            .and_then(toml::Value::as_str)
+            .is_some_and(|name| names_package(specs, name))
     }
 }
 
@@ -65,35 +75,28 @@ pub fn find(context: &Context) -> Result<Option<Manifests>> {
         Some(path) if !files.is_file(context.cwd.join(path)) => {
             return Err(Error::file(path, "--manifest-path names no file; give the path of a Cargo.toml"));
         }
-        Some(path) => Some(normalized(&context.cwd.join(path))),
+        Some(path) => Some(without_dots(&context.cwd.join(path))),
         None => {
             context.cwd.ancestors().map(|folder| folder.join("Cargo.toml")).find(|path| files.is_file(path))
         }
     };
     let Some(nearest) = nearest else { return Ok(None) };
-    // To go on without it would drop the levels and machines that it may declare.
-    let text = files.read_text(&nearest)?;
-    if let Some(cause) = text.parse::<toml::Table>().err().filter(|_| text.contains("metadata.cuda-doctor")) {
-        let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        let line = before.matches('\n').count() + 1;
-        return Err(Error::file(&nearest, format!("line {line}: is not valid TOML: {}", cause.message())));
-    }
-    let Some(nearest) = Manifest::read(files, nearest) else { return Ok(None) };
-    let workspace = workspace_of(files, &nearest).unwrap_or_else(|| nearest.clone());
+    let nearest = Manifest::read(files, nearest)?;
+    let workspace = workspace_of(files, &nearest).transpose()?.unwrap_or_else(|| nearest.clone());
 
     let start = nearest.folder().to_owned();
     let at_root = nearest.path == workspace.path;
     let mut selected = if flags.workspace || !flags.package.is_empty() {
-        let mut all = members(files, &workspace, "members");
+        let mut all = members(files, &workspace, "members")?;
         all.extend([workspace.clone(), nearest]);
         all.retain(|member| {
             (flags.workspace || member.is_among(&flags.package)) && !member.is_among(&flags.exclude)
         });
         all
     } else if at_root && workspace.value("workspace", "default-members").is_some() {
-        members(files, &workspace, "default-members")
+        members(files, &workspace, "default-members")?
     } else if at_root && !workspace.table.contains_key("package") && !workspace.table.is_empty() {
-        members(files, &workspace, "members")
+        members(files, &workspace, "members")?
     } else {
         vec![nearest]
     };
@@ -103,55 +106,36 @@ pub fn find(context: &Context) -> Result<Option<Manifests>> {
     Ok(Some(Manifests { start, workspace, selected }))
 }
 
-fn workspace_of(files: &Files, package: &Manifest) -> Option<Manifest> {
-    let at = |folder: &Path| Manifest::read(files, folder.join("Cargo.toml"));
-    if let Some(named) = package.value("package", "workspace").and_then(toml::Value::as_str) {
-        return at(&normalized(&package.folder().join(named)));
+fn workspace_of(files: &Files, package: &Manifest) -> Option<Result<Manifest>> {
+    if package.table.contains_key("workspace") {
+        return None;
     }
-    let mut candidates = package.folder().ancestors().filter_map(at);
-    candidates
-        .find(|manifest| manifest.table.contains_key("workspace") && !manifest.leaves_out(package.folder()))
+    if let Some(named) = package.value("package", "workspace").and_then(toml::Value::as_str) {
+        return Manifest::in_folder(files, &without_dots(&package.folder().join(named)));
+    }
+    let is_it = |manifest: &Manifest| {
+        manifest.table.contains_key("workspace") && !manifest.leaves_out(package.folder())
+    };
+    let mut above =
+        package.folder().ancestors().skip(1).filter_map(|folder| Manifest::in_folder(files, folder));
+    above.find(|read| read.as_ref().map_or(true, is_it))
 }
 
-fn members(files: &Files, workspace: &Manifest, key: &str) -> Vec<Manifest> {
+fn members(files: &Files, workspace: &Manifest, key: &str) -> Result<Vec<Manifest>> {
     let mut members = Vec::new();
     for pattern in workspace.workspace_list(key) {
         let mut folders = vec![workspace.folder().to_owned()];
         for step in Path::new(pattern).iter().filter_map(|step| step.to_str()) {
-            if step.contains(['*', '?', '[']) {
-                folders = folders.iter().flat_map(|folder| files.list(folder)).collect();
-                let is_named = |folder: &PathBuf| {
-                    folder.file_name().is_some_and(|name| glob_matches(step, name.as_ref()))
-                };
-                folders.retain(|folder| step == "*" || is_named(folder));
+            if is_glob(step) {
+                let is_named = |name: &str| glob_matches(step, name.as_ref());
+                folders = folders.iter().flat_map(|folder| files.list_named(folder, is_named)).collect();
             } else {
                 folders.iter_mut().for_each(|folder| folder.push(step));
             }
         }
         let folders =
-            folders.iter().map(|folder| normalized(folder)).filter(|folder| !workspace.leaves_out(folder));
-        members.extend(folders.filter_map(|folder| Manifest::read(files, folder.join("Cargo.toml"))));
+            folders.iter().map(|folder| without_dots(folder)).filter(|folder| !workspace.leaves_out(folder));
+        members.extend(folders.filter_map(|folder| Manifest::in_folder(files, &folder)));
     }
-    members
-}
-
-fn glob_matches(pattern: &str, name: &Path) -> bool {
-    if !pattern.contains(['*', '?', '[']) {
-        return name == Path::new(pattern);
-    }
-    let matcher = GitignoreBuilder::new("").add_line(None, pattern).and_then(|builder| builder.build());
-    matcher.is_ok_and(|matcher| matcher.matched(name, true).is_ignore())
-}
-
-/// Without `.` and `..`, and with links left as they are, as cargo spells its paths.
-pub fn normalized(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for step in path.components() {
-        match step {
-            Component::ParentDir => drop(normal.pop()),
-            Component::CurDir => {}
-            _ => normal.push(step),
-        }
-    }
-    normal
+    members.into_iter().collect()
 }

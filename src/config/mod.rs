@@ -10,6 +10,7 @@ use ignore::gitignore::Gitignore;
 use crate::cli::Scope;
 use crate::context::Context;
 use crate::error::Result;
+use crate::host::{Files, walk};
 use crate::report::{Code, Finding, Level, Location};
 
 /// An `exclude` is taken as used if a workspace has more entries than this to look through.
@@ -105,7 +106,8 @@ impl Config {
     /// `path` is absolute.
     pub fn excludes(&self, path: &Path) -> bool {
         // Only a pattern that ends in a slash needs to know, and it costs a system call.
-        let is_folder = |exclusion: &Exclusion| exclusion.pattern.ends_with('/') && path.is_dir();
+        let is_folder =
+            |exclusion: &Exclusion| exclusion.pattern.ends_with('/') && Files::local().is_dir(path);
         self.exclusions.iter().any(|exclusion| exclusion.matches(path, is_folder(exclusion)))
     }
 
@@ -116,20 +118,13 @@ impl Config {
     /// The exclusions that match no file or folder.
     pub fn unused_exclusions(&self) -> Vec<&Exclusion> {
         let names_a_path = |exclusion: &&Exclusion| {
-            exclusion.matcher.path().join(exclusion.pattern.trim_start_matches('/')).exists()
+            Files::local().exists(exclusion.matcher.path().join(exclusion.pattern.trim_start_matches('/')))
         };
         let mut unused: Vec<&Exclusion> =
             self.exclusions.iter().filter(|entry| !names_a_path(entry)).collect();
         let Some(workspace) = self.workspace.as_ref().filter(|_| !unused.is_empty()) else { return unused };
-        let walk = ignore::WalkBuilder::new(workspace)
-            .standard_filters(false)
-            .filter_entry(|entry| {
-                entry.file_name() != ".git" && !entry.path().with_file_name("CACHEDIR.TAG").exists()
-            })
-            .build();
-        for (count, entry) in walk.flatten().enumerate() {
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            unused.retain(|exclusion| count < WALK_LIMIT && !exclusion.matches(entry.path(), is_folder));
+        for (count, (path, is_folder)) in walk::everything(workspace).enumerate() {
+            unused.retain(|exclusion| count < WALK_LIMIT && !exclusion.matches(&path, is_folder));
             if unused.is_empty() {
                 break;
             }

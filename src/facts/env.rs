@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Env(BTreeMap<String, String>);
+/// Copies share their variables until one changes: each of a database's commands holds several.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Env(Arc<BTreeMap<String, String>>);
 
 impl Env {
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -20,8 +22,8 @@ impl Env {
     /// `None` unsets.
     pub fn set(&mut self, name: &str, value: Option<String>) {
         match value {
-            Some(value) => self.0.insert(name.to_owned(), value),
-            None => self.0.remove(name),
+            Some(value) => Arc::make_mut(&mut self.0).insert(name.to_owned(), value),
+            None => Arc::make_mut(&mut self.0).remove(name),
         };
     }
 
@@ -32,6 +34,6 @@ impl Env {
 
 impl FromIterator<(String, String)> for Env {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Self {
-        Self(variables.into_iter().collect())
+        Self(Arc::new(variables.into_iter().collect()))
     }
 }

@@ -216,6 +216,17 @@ pub fn file_name(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()
 }
 
+/// Without `.` and `..`, and with links left as they are.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for step in path.components() {
+        if step != std::path::Component::ParentDir || !(plain.pop() || plain.has_root()) {
+            plain.push(step);
+        }
+    }
+    plain
+}
+
 impl From<&Found> for DriverLibrary {
     fn from(found: &Found) -> Self {
         Self {

@@ -1,18 +1,19 @@
 //! Reading a machine's files: this machine's, or those under a mounted root.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Mapped, system};
+use super::{Mapped, memory, system};
 use crate::error::{Error, Result};
 use crate::parse::text;
 
 /// Larger files are mapped or streamed, never read whole.
 const READ_LIMIT: u64 = 64 << 20;
-/// Parsed TOML and ignore patterns take up to a hundred times the memory of their text.
+/// Parsed TOML, JSON and ignore patterns take up to a hundred times the memory of their text.
 const TREE_LIMIT: u64 = 4 << 20;
 /// The kernel's own limit on links in one path.
 const MOST_LINKS: usize = 40;
@@ -77,11 +78,20 @@ impl Files {
 
     /// The sorted paths in a folder.
     pub fn try_list(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-        let folder = folder.as_ref();
+        self.paths_in(folder.as_ref(), |_| true)
+    }
+
+    /// As `list`, but only what has a wanted name, which saves much in a folder such as `/usr/lib`.
+    pub fn list_named(&self, folder: impl AsRef<Path>, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+        self.paths_in(folder.as_ref(), |name| name.to_str().is_some_and(&is_wanted)).unwrap_or_default()
+    }
+
+    fn paths_in(&self, folder: &Path, is_wanted: impl Fn(&OsStr) -> bool) -> Result<Vec<PathBuf>> {
         let entries = self.real(folder).and_then(fs::read_dir).map_err(|cause| Error::file(folder, cause))?;
-        let mut paths: Vec<_> = entries.flatten().map(|entry| folder.join(entry.file_name())).collect();
-        paths.sort();
-        Ok(paths)
+        let mut names: Vec<_> =
+            entries.flatten().map(|entry| entry.file_name()).filter(|name| is_wanted(name)).collect();
+        names.sort_unstable();
+        Ok(names.iter().map(|name| folder.join(name)).collect())
     }
 
     /// For searches, where a folder that cannot be read holds nothing.
@@ -110,6 +120,13 @@ impl Files {
         self.read_up_to(path.as_ref(), limit_for(path.as_ref()))
     }
 
+    /// For a TOML file that another program is about to read. It may be missing, or masked by /dev/null.
+    pub fn check_toml(&self, path: &Path) -> Result<()> {
+        let device = |path: &Path| self.metadata(path).map(|found| (found.file_type(), found.rdev()));
+        let is_absent = device(path).is_none_or(|own| Some(own) == device(Path::new("/dev/null")));
+        if is_absent { Ok(()) } else { self.read_up_to(path, TREE_LIMIT).map(drop) }
+    }
+
     /// The file as text, whichever encoding it was saved in.
     pub fn read_text(&self, path: impl AsRef<Path>) -> Result<String> {
         self.read_text_up_to(path.as_ref(), limit_for(path.as_ref()))
@@ -117,7 +134,7 @@ impl Files {
 
     /// `limit` is in bytes, and a whole number of MiB.
     pub fn read_text_up_to(&self, path: &Path, limit: u64) -> Result<String> {
-        Ok(text::decode(&self.read_up_to(path, limit)?).into_owned())
+        Ok(text::decode_owned(self.read_up_to(path, limit)?))
     }
 
     fn read_up_to(&self, path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -126,6 +143,7 @@ impl Files {
         // The size may be wrong: the file may grow, or be one of the kernel's.
         let size = file.metadata().map_or(0, |found| found.len());
         if size <= limit {
+            memory::note_input(path, size);
             bytes.reserve_exact(size as usize);
             file.take(limit + 1).read_to_end(&mut bytes).map_err(|cause| Error::file(path, cause))?;
         }
@@ -154,8 +172,9 @@ impl Files {
 }
 
 fn limit_for(path: &Path) -> u64 {
-    let is_tree = path.extension().is_some_and(|ending| ending == "toml" || ending == "lock")
-        || path.file_name().is_some_and(|name| name == ".gitignore" || name == ".ignore");
+    let is_tree =
+        path.extension().is_some_and(|ending| ending == "toml" || ending == "lock" || ending == "json")
+            || path.file_name().is_some_and(|name| name == ".gitignore" || name == ".ignore");
     if is_tree { TREE_LIMIT } else { READ_LIMIT }
 }
 

@@ -3,7 +3,7 @@
 //! Children run in process groups of their own, so the terminal's signal does not reach them.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
@@ -16,7 +16,13 @@ pub(super) struct Leftovers {
 
 static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers { groups: Vec::new(), folders: Vec::new() });
 
-/// Hold this while making a child or a folder, so that an interrupt cannot miss it.
+static STARTING: RwLock<()> = RwLock::new(());
+
+/// Hold this from making a child or a folder until it is listed, so that an interrupt cannot miss it.
+pub(super) fn hold_off() -> RwLockReadGuard<'static, ()> {
+    STARTING.read().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub(super) fn leftovers() -> MutexGuard<'static, Leftovers> {
     LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -49,7 +55,8 @@ pub fn install() {
     };
     std::thread::spawn(move || {
         let Some(signal) = signals.forever().next() else { return };
-        // The lock is never given back, so nothing new can start.
+        // The locks are never given back, so nothing new can start.
+        let _no_more = STARTING.write();
         let leftovers = leftovers();
         leftovers.remove();
         let _ = signal_hook::low_level::emulate_default_handler(signal);

@@ -2,6 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::path::Path;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::interrupt;
@@ -40,14 +42,33 @@ fn checked(block: *mut u8) -> *mut u8 {
     if block.is_null() { give_up() } else { block }
 }
 
+/// The size of the largest file that was read whole, and a line that names it.
+static LARGEST_INPUT: Mutex<(u64, String)> = Mutex::new((1 << 20, String::new()));
+
+/// Keeps what running out of memory will say, since nothing can be allocated then.
+pub(super) fn note_input(path: &Path, size: u64) {
+    if let Ok(mut largest) = LARGEST_INPUT.lock()
+        && size > largest.0
+    {
+        let name = crate::render::text::visible(&path.to_string_lossy()).to_string();
+        *largest = (size, format!("note: the largest file read was {name}, of {} MiB\n", size >> 20));
+    }
+}
+
+fn say(text: &str) {
+    // SAFETY: the pointer and the length are those of a live string.
+    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+}
+
 #[cold]
 fn give_up() -> ! {
-    const MESSAGE: &str = "error: out of memory: an input is too large for this process's memory limit\n";
     // Cleaning up allocates, and so may end here again.
     static IS_FIRST: AtomicBool = AtomicBool::new(true);
     if IS_FIRST.swap(false, Ordering::SeqCst) {
-        // SAFETY: the pointer and the length are those of a constant.
-        unsafe { libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len()) };
+        say("error: out of memory: an input is too large for this process's memory limit\n");
+        if let Ok(largest) = LARGEST_INPUT.try_lock() {
+            say(&largest.1);
+        }
         interrupt::try_to_clean_up();
     }
     // SAFETY: `_exit` takes no pointer and runs nothing of this process.

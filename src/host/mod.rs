@@ -1,5 +1,6 @@
 //! Files, environment and processes: the only door to the operating system.
 
+mod activity;
 pub mod cache;
 mod files;
 pub mod handover;
@@ -11,6 +12,7 @@ mod process;
 mod progress;
 mod scratch;
 pub mod system;
+pub mod threads;
 pub mod walk;
 
 use std::path::PathBuf;

@@ -8,7 +8,11 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
-use super::{interrupt::leftovers, system};
+use super::{
+    activity::Activity,
+    interrupt::{self, leftovers},
+    system,
+};
 use crate::error::{Error, Result};
 use crate::facts::Env;
 use crate::parse::text;
@@ -28,6 +32,8 @@ pub struct Job {
     folder: Option<PathBuf>,
     variables: Vec<(OsString, Option<OsString>)>,
     time_limit: Option<Duration>,
+    idle_limit: Option<Duration>,
+    sockets_are_work: bool,
     output_limit: usize,
     may_crash: bool,
 }
@@ -43,6 +49,8 @@ pub enum End {
     Exited(i32),
     Signalled(i32),
     TimedOut,
+    /// It did nothing for this long.
+    Idle(Duration),
     TooMuchOutput,
 }
 
@@ -73,6 +81,9 @@ impl std::fmt::Display for End {
                 None => write!(f, "was killed by signal {signal}"),
             },
             Self::TimedOut => f.write_str("did not finish in time"),
+            Self::Idle(time) => {
+                write!(f, "hung: it used no CPU and printed nothing for {} s", time.as_secs())
+            }
             Self::TooMuchOutput => f.write_str("printed without end"),
         }
     }
@@ -92,6 +103,8 @@ impl Job {
             folder: None,
             variables: Vec::new(),
             time_limit: None,
+            idle_limit: None,
+            sockets_are_work: true,
             output_limit: OUTPUT_LIMIT,
             may_crash: false,
         }
@@ -139,6 +152,18 @@ impl Job {
         self
     }
 
+    /// For work that may take minutes, and so has a late deadline, but has no reason to sleep.
+    pub fn idle_limit(mut self, limit: Duration) -> Self {
+        self.idle_limit = Some(limit);
+        self
+    }
+
+    /// `cargo build` always holds sockets, so they do not show that it waits for a server.
+    pub fn idle_despite_sockets(mut self) -> Self {
+        self.sockets_are_work = false;
+        self
+    }
+
     /// A crash is an expected answer, and must leave no core file.
     pub fn may_crash(mut self) -> Self {
         self.may_crash = true;
@@ -156,8 +181,18 @@ impl Job {
     }
 
     /// Hands over each line as it comes, without its line end.
-    pub fn stream(&self, mut on_line: impl FnMut(Stream, &str)) -> Result<End> {
+    pub fn stream(&self, on_line: impl FnMut(Stream, &str)) -> Result<End> {
+        self.stream_until(|is_idle| is_idle, on_line)
+    }
+
+    /// `gives_up` is asked many times a second, and is told whether the child is past its idle limit.
+    pub fn stream_until(
+        &self,
+        mut gives_up: impl FnMut(bool) -> bool,
+        mut on_line: impl FnMut(Stream, &str),
+    ) -> Result<End> {
         let mut child = self.spawn()?;
+        let mut activity = Activity::of(child.id(), self.sockets_are_work);
         let (sender, lines) = mpsc::sync_channel(16);
         forward(child.stdout.take(), Stream::Out, sender.clone());
         forward(child.stderr.take(), Stream::Err, sender);
@@ -169,6 +204,7 @@ impl Job {
         let stopped = loop {
             let pipes_closed = match lines.recv_timeout(POLL) {
                 Ok((stream, bytes)) => {
+                    activity.note_output();
                     printed = printed.saturating_add(bytes.len());
                     text::utf8_or_latin1(&bytes).lines().for_each(|line| on_line(stream, line));
                     false
@@ -189,6 +225,10 @@ impl Job {
             }
             if self.time_limit.is_some_and(|limit| started.elapsed() > limit) {
                 break ended.is_none().then_some(End::TimedOut);
+            }
+            let idle = self.idle_limit.filter(|limit| activity.idle_for() >= *limit);
+            if ended.is_none() && gives_up(idle.is_some()) {
+                break Some(idle.map_or(End::TimedOut, End::Idle));
             }
             if pipes_closed {
                 std::thread::sleep(nap);
@@ -214,12 +254,12 @@ impl Job {
         if self.may_crash {
             system::forbid_core_dumps(&mut command);
         }
-        let mut leftovers = leftovers();
+        let _held = interrupt::hold_off();
         let child = command.spawn().map_err(|cause| Error::Spawn {
             program: self.program.to_string_lossy().into_owned(),
             cause: cause.to_string(),
         })?;
-        leftovers.groups.push(child.id());
+        leftovers().groups.push(child.id());
         Ok(child)
     }
 
@@ -259,4 +299,32 @@ fn forward(pipe: Option<impl Read + Send + 'static>, stream: Stream, sender: Syn
             }
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const IDLE: Duration = Duration::from_secs(2);
+
+    fn end_of(program: &str, script: &str) -> End {
+        Job::new(program, Duration::from_secs(60)).args(["-c", script]).idle_limit(IDLE).run().unwrap().end
+    }
+
+    #[test]
+    fn a_child_that_sleeps_is_stopped() {
+        assert_eq!(end_of("sh", "sleep 600; true"), End::Idle(IDLE));
+    }
+
+    /// `timeout` starts a process group of its own.
+    #[test]
+    fn a_silent_child_whose_descendant_works_is_left_alone() {
+        assert_eq!(end_of("sh", "timeout 4 sh -c 'while :; do :; done'; true"), End::Exited(0));
+    }
+
+    #[test]
+    fn a_child_that_waits_on_a_socket_is_left_alone() {
+        let script = "import socket, time; pair = socket.socketpair(); time.sleep(4)";
+        assert_eq!(end_of("python3", script), End::Exited(0));
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::interrupt::leftovers;
+use super::interrupt::{self, leftovers};
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
@@ -10,11 +10,11 @@ pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let mut leftovers = leftovers();
+        let _held = interrupt::hold_off();
         let folder = tempfile::Builder::new().prefix("cuda-doctor-").tempdir().map_err(|cause| {
             Error::file(std::env::temp_dir(), format!("cannot hold a scratch folder: {cause}"))
         })?;
-        leftovers.folders.push(folder.path().to_owned());
+        leftovers().folders.push(folder.path().to_owned());
         Ok(Self(folder))
     }
 

@@ -75,3 +75,13 @@ fn ignore_rules(folder: &Path) -> Option<Gitignore> {
     }
     rules.build().ok()
 }
+
+/// Each path under a folder, ignored or not, and whether it is a folder. Only git's files and caches,
+/// such as cargo's `target`, are left out.
+pub fn everything(root: &Path) -> impl Iterator<Item = (PathBuf, bool)> + use<> {
+    let is_kept = |entry: &ignore::DirEntry| {
+        entry.file_name() != ".git" && !entry.path().with_file_name("CACHEDIR.TAG").exists()
+    };
+    let walk = ignore::WalkBuilder::new(root).standard_filters(false).filter_entry(is_kept).build();
+    walk.flatten().map(|entry| (entry.path().to_owned(), entry.file_type().is_some_and(|kind| kind.is_dir())))
+}

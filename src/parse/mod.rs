@@ -11,6 +11,7 @@ pub mod link_line;
 pub mod linker_errors;
 pub mod log;
 pub mod object;
+pub mod patterns;
 pub mod platform;
 pub mod rust_source;
 pub mod text;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::facts::Version;
+
 /// Decodes UTF-8, UTF-16 with or without a BOM, or Latin-1, and drops the BOM.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let Some(unit) = utf16_order(bytes) else {
@@ -10,6 +12,18 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let units = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]]));
     let characters = char::decode_utf16(units).map(|read| read.unwrap_or(char::REPLACEMENT_CHARACTER));
     characters.skip_while(|&character| character == '\u{feff}').collect()
+}
+
+/// As `decode`, with no copy of plain UTF-8.
+pub fn decode_owned(bytes: Vec<u8>) -> String {
+    match String::from_utf8(bytes) {
+        Ok(mut text) if utf16_order(text.as_bytes()).is_none() => {
+            text.drain(..text.strip_prefix('\u{feff}').map_or(0, |rest| text.len() - rest.len()));
+            text
+        }
+        Ok(text) => decode(text.as_bytes()).into_owned(),
+        Err(other) => decode(other.as_bytes()).into_owned(),
+    }
 }
 
 /// How to read a pair of bytes, if the text that starts with `bytes` is UTF-16.
@@ -44,6 +58,13 @@ pub fn line_at(text: &str, offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count()
 }
 
+/// The version that a text starts with: `5.10.16.3-microsoft` gives 5.10.16.
+pub fn leading_version(text: &str) -> Option<Version> {
+    let text = text.trim_start();
+    let end = text.find(|character: char| !character.is_ascii_digit() && character != '.');
+    text[..end.unwrap_or(text.len())].trim_end_matches('.').parse().ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -61,6 +82,7 @@ mod tests {
         ];
         for bytes in forms {
             assert_eq!(decode(&bytes), "café");
+            assert_eq!(decode_owned(bytes), "café");
         }
     }
 }

@@ -103,7 +103,7 @@ fn fault_of(end: End) -> Fault {
     match end {
         End::Exited(status) => Fault::Exit(status),
         End::Signalled(signal) => Fault::Signal(signal),
-        End::TimedOut => Fault::Hang,
+        End::TimedOut | End::Idle(_) => Fault::Hang,
         End::TooMuchOutput => Fault::EndlessOutput,
     }
 }

@@ -92,6 +92,22 @@ fn a_library_is_moved_out_of_a_response_file() {
 }
 
 #[test]
+fn a_shared_library_that_leaves_cuda_undefined_gets_a_warning() {
+    let mut sandbox = using(Sandbox::new(), &need!(part("conda-12.9")));
+    sandbox.write(
+        "a.c",
+        "int cuInit(int), of_the_host(void);\nint go(void) { return cuInit(of_the_host()); }\n",
+    );
+    let report = cmd(&sandbox, "gcc -shared -fPIC a.c -o liba.so").exits(0);
+    assert_eq!(report.codes("warning"), ["missing-library"]);
+    let corrected = run_fix(&mut sandbox, &report, "missing-library");
+    assert!(cmd(&sandbox, &corrected).exits(0).findings().is_empty());
+    // A library that it names, and that has the driver, is enough.
+    sandbox.write("b.c", "int cuInit(int);\nint again(void) { return cuInit(0); }\n");
+    assert!(cmd(&sandbox, "gcc -shared -fPIC b.c -Wl,--no-as-needed -L. -la").exits(0).findings().is_empty());
+}
+
+#[test]
 fn a_failure_that_is_not_cudas_is_shown_and_exits_2() {
     let sandbox = Sandbox::new();
     sandbox.write("syntax.c", "int main(void) { return nonsense; }\n");

@@ -5,6 +5,7 @@ mod support;
 
 mod command;
 mod command_faults;
+mod hangs;
 mod layouts;
 mod machine;
 mod projects;

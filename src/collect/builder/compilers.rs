@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{joined, name_of, newest_first, question};
+use super::{name_of, newest_first, question};
 use crate::context::Context;
 use crate::facts::builder::{Builder, Compiler, CompilerFamily, Layout};
 use crate::facts::{Env, Version};
+use crate::host::threads::{both, joined};
 use crate::host::{self, Scratch};
 use crate::parse::command_line::{self, is_launcher};
 use crate::parse::toolkit::{compiler_name, compiler_version};
@@ -25,10 +26,10 @@ pub fn choice(context: &Context, builder: &Builder, user: Option<&Builder>) -> C
         let may_run = user.is_none_or(|user| find(context, user).as_ref() == Some(&path));
         Some(identify(context, path, may_run))
     };
-    let (for_cc, for_nvcc) = std::thread::scope(|scope| {
-        let for_nvcc = scope.spawn(|| pick(|context, builder| nvcc_choice(context, &builder.env, None)));
-        (pick(|_, builder| host::find_program(&cc_choice(builder), &builder.env)), joined(for_nvcc))
-    });
+    let (for_cc, for_nvcc) = both(
+        || pick(|_, builder| host::find_program(&cc_choice(builder), &builder.env)),
+        || pick(|context, builder| nvcc_choice(context, &builder.env, None)),
+    );
     Choice { missing: for_cc.is_none().then(|| cc_choice(builder)), for_cc, for_nvcc }
 }
 
@@ -44,7 +45,7 @@ fn cc_choice(builder: &Builder) -> String {
     match named {
         Some(whole) if host::find_program(whole, &builder.env).is_some() => whole.to_owned(),
         Some(words) => words.split_whitespace().find(|word| !is_launcher(word)).unwrap_or(words).to_owned(),
-        None => cc_default(builder).unwrap_or_else(|| "c++".to_owned()),
+        None => builder.is_cross().then(|| cc_default(builder)).flatten().unwrap_or_else(|| "c++".to_owned()),
     }
 }
 
@@ -106,7 +107,7 @@ pub fn others(context: &Context, builder: &Builder, user: Option<&Builder>) -> V
     folders.extend(["/usr/bin", "/usr/local/bin"].map(PathBuf::from));
 
     let cpu = builder.target_triple.split('-').next().unwrap_or_default();
-    let is_for_target = |path: &PathBuf| match compiler_name(name_of(path)) {
+    let is_for_target = |name: &str| match compiler_name(name) {
         Some(("" | "cuda-", ..)) => !builder.is_cross(),
         Some((prefix, ..)) => prefix.starts_with(cpu) && prefix.contains("linux") && !prefix.contains("musl"),
         None => false,
@@ -117,7 +118,7 @@ pub fn others(context: &Context, builder: &Builder, user: Option<&Builder>) -> V
     // Under WSL, PATH holds Windows folders, which are slow to list.
     folders.retain(|folder| folder.is_absolute() && !folder.starts_with("/mnt/c") && is_new(folder));
     let mut paths: Vec<PathBuf> =
-        folders.iter().flat_map(|folder| files.list(folder)).filter(is_for_target).collect();
+        folders.iter().flat_map(|folder| files.list_named(folder, is_for_target)).collect();
     // Of several names for one file, one with a version stays right after an upgrade.
     paths.sort_by_key(|path| compiler_name(name_of(path)).is_some_and(|(_, _, major)| major.is_none()));
     paths.retain(is_new);

@@ -10,7 +10,8 @@ use crate::facts::builder::{Layout, LibraryFile, LibraryForm, Toolkit};
 use crate::facts::{Cpu, Version};
 use crate::host::Files;
 use crate::knowledge::libraries;
-use crate::parse::toolkit::{defined_version, gate, leading_version, library_file};
+use crate::parse::text::leading_version;
+use crate::parse::toolkit::{defined_version, gate, library_file};
 
 /// How CUDA's files begin, to tell them from the rest of a folder such as `/usr/lib`.
 const LIBRARY_STEMS: &str = "cudart cudadevrt cudnn cublas cufft cufile culibos cupti curand cusolver cusparse \
@@ -83,9 +84,6 @@ fn libraries_in(files: &Files, folder: &Path) -> Vec<LibraryFile> {
     let mut cpus: HashMap<String, Option<Cpu>> = HashMap::new();
     let describe = |path: PathBuf| {
         let file_name = name_of(&path);
-        if !file_name.starts_with("libc") && !file_name.starts_with("libn") {
-            return None;
-        }
         let (name, form, _) = library_file(file_name)?;
         let is_cudas = begins_with_one(name, LIBRARY_STEMS)
             || DRIVER_LIBRARIES.contains(&name)
@@ -104,7 +102,8 @@ fn libraries_in(files: &Files, folder: &Path) -> Vec<LibraryFile> {
             path,
         })
     };
-    files.list(folder).into_iter().filter_map(describe).collect()
+    let may_be_cudas = |name: &str| name.starts_with("libc") || name.starts_with("libn");
+    files.list_named(folder, may_be_cudas).into_iter().filter_map(describe).collect()
 }
 
 /// From the name of the file that `-lcudart` leads to. A wheel names only the major, so its record is read.

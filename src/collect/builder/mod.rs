@@ -1,6 +1,5 @@
 //! Finds this machine's toolkits and compilers.
 
-mod cargo_config;
 mod compilers;
 mod contents;
 mod layout;
@@ -12,12 +11,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use compilers::host_compiler_of;
+pub use nvcc::{Trial, note_hang};
 
+use super::cargo_config;
 use crate::context::Context;
 use crate::facts::Env;
 use crate::facts::builder::{Builder, Layout, Toolkit};
 use crate::facts::project::Project;
+use crate::host::threads::{both, joined};
 use crate::host::{Files, Job};
+use crate::parse::text::leading_version;
 use crate::parse::toolkit::distribution;
 use places::{Hints, Place};
 
@@ -61,17 +64,21 @@ pub fn for_command(context: &Context, env: &Env, usage: Usage) -> Builder {
     for name in builder.cc_variables("NVCC") {
         builder.env.set(&name, nvcc.as_ref().map(|path| path.to_string_lossy().into_owned()));
     }
-    Builder { env: env.clone(), ..complete(context, builder, &Hints { folder: &context.cwd, named }) }
+    let mut builder =
+        Builder { env: env.clone(), ..complete(context, builder, &Hints { folder: &context.cwd, named }) };
+    // A try may take many minutes, so an nvcc that never gets to work has to show itself before.
+    if let Some(nvcc) = nvcc.filter(|_| !context.options.no_build) {
+        note_hang(context, &mut builder, &nvcc, Trial::DryRun);
+    }
+    builder
 }
 
 fn complete(context: &Context, mut builder: Builder, hints: &Hints) -> Builder {
     let user = Builder { env: context.env.clone(), ..builder.clone() };
     // Under `--no-build` only those programs run that would be found without the project.
     let user = context.options.no_build.then_some(&user);
-    let (toolkits, choice) = std::thread::scope(|scope| {
-        let choice = scope.spawn(|| compilers::choice(context, &builder, user));
-        (toolkits(context, &builder, user, hints), joined(choice))
-    });
+    let (toolkits, choice) =
+        both(|| toolkits(context, &builder, user, hints), || compilers::choice(context, &builder, user));
     builder.toolkits = toolkits;
     (builder.compilers, builder.missing_compiler, builder.nvcc_compiler) =
         (choice.for_cc.into_iter().collect(), choice.missing, choice.for_nvcc);
@@ -156,14 +163,10 @@ fn join_nix_parts(found: impl Iterator<Item = Toolkit>) -> Vec<Toolkit> {
 }
 
 /// A short question to a compiler. The flags that nvcc takes from variables could spoil the answer.
-fn question(context: &Context, program: &Path) -> Job {
+pub(super) fn question(context: &Context, program: &Path) -> Job {
     let patience = PATIENCE.min(Duration::from_secs(context.options.timeout));
     let job = Job::new(program, patience).env(&context.env).in_english().output_limit(LONGEST_ANSWER);
     job.unset("NVCC_PREPEND_FLAGS").unset("NVCC_APPEND_FLAGS")
-}
-
-fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn name_of(path: &Path) -> &str {
@@ -172,11 +175,10 @@ fn name_of(path: &Path) -> &str {
 
 /// The entries of `folder` whose names begin with `prefix`, the highest version first.
 fn newest_first(files: &Files, folder: impl AsRef<Path>, prefix: &str) -> Vec<PathBuf> {
-    let mut entries = files.list(folder);
-    entries.retain(|entry| name_of(entry).starts_with(prefix));
+    let mut entries = files.list_named(folder, |name| name.starts_with(prefix));
     entries.sort_by_key(|entry| {
         let version = name_of(entry).trim_start_matches(|character: char| !character.is_ascii_digit());
-        std::cmp::Reverse(crate::parse::toolkit::leading_version(version))
+        std::cmp::Reverse(leading_version(version))
     });
     entries
 }

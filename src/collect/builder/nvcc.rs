@@ -3,13 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::places::Place;
-use super::{joined, question};
+use super::question;
 use crate::context::Context;
 use crate::error::Error;
-use crate::facts::builder::{Defect, Nvcc, Toolkit};
+use crate::facts::builder::{Builder, Defect, Nvcc, Toolkit};
+use crate::host::threads::both;
 use crate::host::{self, End};
 use crate::knowledge::releases;
 use crate::parse::toolkit::{dryrun_home, gpu_codes, nvcc_version};
+
+const EMPTY_FILE: [&str; 4] = ["-E", "-x", "cu", "/dev/null"];
 
 #[derive(Default)]
 pub struct Home {
@@ -27,8 +30,7 @@ pub fn home(context: &Context, program: &Path, may_run: bool) -> Home {
         return Home::default();
     }
     let linked = files.canonical(program).filter(|real| has_profile(real));
-    let dry_run =
-        may_run.then(|| question(context, program).args(["--dryrun", "-E", "-x", "cu", "/dev/null"]).run());
+    let dry_run = may_run.then(|| question(context, program).arg("--dryrun").args(EMPTY_FILE).run());
     let answer = dry_run.and_then(Result::ok);
     let reported =
         answer.as_ref().and_then(|output| dryrun_home(&output.text())).map(|home| home.join("nvcc"));
@@ -39,12 +41,35 @@ pub fn home(context: &Context, program: &Path, may_run: bool) -> Home {
         (Some(real), ..) => {
             Home { folder: folder_of(&real), defect: Some(Defect::Lacks("nvcc.profile".into())) }
         }
-        (.., end) => Home { folder: None, defect: end.and_then(stopped) },
+        (.., end) => Home { folder: None, defect: end.and_then(hang_on_empty_file) },
     }
 }
 
-fn stopped(end: End) -> Option<Defect> {
-    matches!(end, End::TimedOut | End::TooMuchOutput).then(|| Defect::Hangs(end.to_string()))
+fn was_stopped(end: End) -> bool {
+    matches!(end, End::TimedOut | End::TooMuchOutput)
+}
+
+fn hang_on_empty_file(end: End) -> Option<Defect> {
+    was_stopped(end).then(|| Defect::Hangs(format!("given an empty file, it {end}")))
+}
+
+/// What an nvcc is asked to do with an empty file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trial {
+    DryRun,
+    Preprocess,
+}
+
+/// Gives the nvcc at `path` its defect, if it tells its version and hangs on anything more.
+pub fn note_hang(context: &Context, builder: &mut Builder, path: &Path, trial: Trial) {
+    let mut all = builder.toolkits.iter_mut().filter_map(|toolkit| toolkit.nvcc.as_mut());
+    let Some(nvcc) = all.find(|nvcc| nvcc.path == path && nvcc.defect.is_none()) else { return };
+    // An nvcc that is stopped leaves its temporary files behind.
+    let Ok(scratch) = host::Scratch::new() else { return };
+    let job = question(context, path).var("TMPDIR", scratch.path());
+    let job = job.args((trial == Trial::DryRun).then_some("--dryrun")).args(EMPTY_FILE);
+    let answer = job.arg("-o").arg(scratch.path().join("empty.ii")).run();
+    nvcc.defect = answer.ok().and_then(|output| hang_on_empty_file(output.end));
 }
 
 pub fn examine(context: &Context, place: &Place, may_run: bool, path: PathBuf) -> Nvcc {
@@ -60,10 +85,7 @@ pub fn examine(context: &Context, place: &Place, may_run: bool, path: PathBuf) -
         return nvcc;
     }
     let ask = |option: &str| question(context, &nvcc.path).arg(option).run();
-    let (version, codes) = std::thread::scope(|scope| {
-        let codes = scope.spawn(|| ask("--list-gpu-code"));
-        (ask("--version"), joined(codes))
-    });
+    let (version, codes) = both(|| ask("--version"), || ask("--list-gpu-code"));
     let codes = codes.ok().filter(host::Output::succeeded);
     nvcc.architectures = codes.map(|output| gpu_codes(&output.stdout)).unwrap_or_default();
     let problem = match version {
@@ -72,8 +94,11 @@ pub fn examine(context: &Context, place: &Place, may_run: bool, path: PathBuf) -
             nvcc.version = nvcc_version(&output.stdout);
             None
         }
-        Ok(output) => Some(stopped(output.end).unwrap_or_else(|| Defect::NoAnswer(output.end.to_string()))),
-        Err(Error::Spawn { cause, .. }) => Some(Defect::NoAnswer(format!("could not start: {cause}"))),
+        Ok(output) if was_stopped(output.end) => {
+            Some(Defect::Hangs(format!("asked for its version, it {}", output.end)))
+        }
+        Ok(output) => Some(Defect::NoAnswer(format!("asked for its version, it {}", output.end))),
+        Err(Error::Spawn { cause, .. }) => Some(Defect::NoAnswer(format!("it could not start: {cause}"))),
         Err(error) => Some(Defect::NoAnswer(error.to_string())),
     };
     nvcc.defect = problem.or(nvcc.defect);

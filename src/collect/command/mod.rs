@@ -14,7 +14,7 @@ pub use options_files::expand;
 use crate::collect::builder::{self, Usage};
 use crate::collect::{link, programs};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::facts::builder::Builder;
 use crate::facts::command::{Attempt, CommandLine, Invocation, Meaning, NVCC_FLAG_VARIABLES, Tool};
 use crate::facts::machine::Machine;
@@ -34,17 +34,14 @@ const LONGEST_MESSAGE: usize = 1 << 20;
 
 /// What the commands of one compilation database have in common, found once.
 #[derive(Default)]
-pub struct Builders(Mutex<HashMap<(Usage, Variables), Builder>>);
-
-type Variables = Vec<(String, String)>;
+pub struct Builders(Mutex<HashMap<(Usage, Env), Builder>>);
 
 impl Builders {
     pub fn of(&self, context: &Context, env: &Env, attempt: &Attempt) -> Builder {
         let usage = usage_of(context, attempt);
-        let variables = env.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         known
-            .entry((usage.clone(), variables))
+            .entry((usage.clone(), env.clone()))
             .or_insert_with(|| builder::for_command(context, env, usage))
             .clone()
     }
@@ -85,18 +82,32 @@ pub fn collect(
     let mut attempt = Attempt { line, folder, program, host_compiler, ..Attempt::default() };
     let builder = builders.of(doctor, &invocation.env, &attempt);
 
-    // An nvcc that could not even tell its version would only be waited for again.
+    // An nvcc that hung on a short question would only be waited for again.
     let answers = builder.chosen().is_none_or(|(_, nvcc)| !is_nvcc || !nvcc.hangs());
-    let scratch = Scratch::new()?;
-    if attempt.program.is_some() && answers && !context.options.no_build {
-        let output = run(context, &attempt.line, &attempt.folder, &scratch)?;
+    let runs = attempt.program.is_some() && answers && !context.options.no_build;
+    let scratch = runs.then(Scratch::new).transpose()?;
+    if let Some(scratch) = &scratch {
+        let output = run(context, &attempt.line, &attempt.folder, scratch)?;
+        if let (End::Idle(_), Some(program)) = (output.end, &attempt.program) {
+            return Err(Error::file(
+                program,
+                format!("{}; `--verify-timeout` lets it wait longer", output.end),
+            ));
+        }
         (attempt.ran, attempt.succeeded, attempt.output) = (true, output.succeeded(), messages(output));
     }
     let mut facts = Facts { builder: Some(builder), command: Some(attempt.clone()), ..context.empty_facts() };
     facts.machines = machines.to_vec();
-    if attempt.succeeded && !machines.is_empty() {
+    let makes_library = attempt.line.links() && attempt.line.has(&Meaning::Shared);
+    if let Some(scratch) = scratch.filter(|_| attempt.succeeded && (makes_library || !machines.is_empty())) {
         let built = outputs::products(&attempt.line, context.files.list(scratch.folder(OUT)?));
-        facts.programs = Some(programs::read_paths(context, &built).into_programs(context, &facts));
+        let programs = programs::read_paths(context, &built).into_programs(context, &facts);
+        facts.links = programs
+            .files
+            .iter()
+            .filter_map(|made| link::left_open(context, &facts, &attempt, made))
+            .collect();
+        facts.programs = (!machines.is_empty()).then_some(programs);
     } else if attempt.ran && !attempt.succeeded {
         facts.signs = log::signs(&attempt.output);
         let failed = link::from_command(context, &facts, &attempt.line, &attempt.folder, &attempt.output);
@@ -145,8 +156,11 @@ fn run(context: &Context, line: &CommandLine, folder: &Path, scratch: &Scratch) 
 
 fn job(context: &Context, tool: Tool, words: &[String], scratch: &Scratch) -> Result<Job> {
     let (program, arguments) = words.split_first().map_or(("", words), |(first, rest)| (first, rest));
-    let limit = context.options.verify_timeout.map_or(TIME_LIMIT, Duration::from_secs);
-    let job = Job::new(program, limit).env(&context.env).in_english().may_crash();
+    let job = match context.options.verify_timeout {
+        Some(seconds) => Job::new(program, Duration::from_secs(seconds)),
+        None => Job::new(program, TIME_LIMIT).idle_limit(context.idle_limit()),
+    };
+    let job = job.env(&context.env).in_english().may_crash();
     // The line already holds the flags of the first two, and the others name files to write.
     let unwanted = NVCC_FLAG_VARIABLES.into_iter().chain(["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"]);
     let job = unwanted.fold(job, Job::unset).var("CCACHE_DISABLE", "1").var("TMPDIR", scratch.path());

@@ -5,17 +5,20 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::facts::command::{Argument, Meaning};
 use crate::host::Files;
-use crate::parse::command_line::{parse, split_words};
+use crate::parse::command_line::{first_words, parse};
 
 const DEEPEST: usize = 32;
 /// These two stop files that name each other many times over.
 const MOST_FILES: usize = 2_000;
 const MOST_BYTES: usize = 16 << 20;
+/// Each word is parsed, and copied for each try. The largest links have some ten thousand.
+const MOST_WORDS: usize = 200_000;
 
 /// `words` starts with the program. Paths in files, as on the line, start from `folder`.
 pub fn expand(files: &Files, words: Vec<String>, folder: &Path) -> Result<Vec<String>> {
     let Some(program) = words.first().cloned() else { return Ok(words) };
-    let mut expansion = Expansion { files, folder, open: Vec::new(), read: (0, 0), done: vec![program] };
+    let mut expansion =
+        Expansion { files, folder, open: Vec::new(), read: (0, 0), words_read: 0, done: vec![program] };
     expansion.add(words)?;
     Ok(expansion.done)
 }
@@ -27,6 +30,7 @@ struct Expansion<'a> {
     open: Vec<PathBuf>,
     /// Files and bytes.
     read: (usize, usize),
+    words_read: usize,
     done: Vec<String>,
 }
 
@@ -48,7 +52,7 @@ impl Expansion<'_> {
 
     fn add_file(&mut self, file: &Path, passed_to: Option<&str>) -> Result<()> {
         let path = self.folder.join(file);
-        let text = self.files.read_text(&path)?;
+        let text = self.files.read_text_up_to(&path, MOST_BYTES as u64)?;
         let real = self.files.canonical(&path).unwrap_or_default();
         self.read = (self.read.0 + 1, self.read.1 + text.len());
         let problem = match self.read {
@@ -66,7 +70,16 @@ impl Expansion<'_> {
         if let Some(problem) = problem {
             return Err(Error::file(path, problem));
         }
-        let words = split_words(&text).ok_or_else(|| Error::file(&path, "a quote is never closed"))?;
+        let words = first_words(&text, MOST_WORDS + 1)
+            .ok_or_else(|| Error::file(&path, "a quote is never closed"))?;
+        // One word may be a list, as in `-Wl,a,b`.
+        self.words_read += words.iter().map(|word| word.split([',', ' ']).count()).sum::<usize>();
+        if self.words_read > MOST_WORDS {
+            return Err(Error::file(
+                path,
+                format!("options files hold more than the limit of {MOST_WORDS} words"),
+            ));
+        }
         let words = words.into_iter().flat_map(|word| passed_to.map(str::to_owned).into_iter().chain([word]));
         self.open.push(real);
         self.add(self.done.iter().take(1).cloned().chain(words).collect())?;

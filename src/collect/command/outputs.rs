@@ -19,7 +19,7 @@ const LEFT_OUT: [&str; 9] = [
 ];
 
 /// The commands to run in turn. There is one, unless gcc compiles several files with no `-o`.
-pub fn redirect(line: &CommandLine, folder: &Path) -> Vec<Vec<String>> {
+pub fn redirect(line: &CommandLine, folder: &Path) -> impl Iterator<Item = Vec<String>> + use<> {
     let inside = |name: &str| folder.join(name).to_string_lossy().into_owned();
     let mut words = line.words.clone();
     // From the end, so that the places of earlier values in the same word still hold.
@@ -59,7 +59,9 @@ pub fn redirect(line: &CommandLine, folder: &Path) -> Vec<Vec<String>> {
 
     let inputs = line.arguments.iter().filter(|argument| matches!(argument.meaning, Meaning::Input(_)));
     let inputs: Vec<usize> = inputs.map(|input| input.words.start).collect();
-    let command = |only: Option<usize>| {
+    let one_by_one = line.tool == Tool::Cc && !has_output && !line.links() && inputs.len() > 1;
+    let turns = if one_by_one { inputs.iter().copied().map(Some).collect() } else { vec![None] };
+    turns.into_iter().map(move |only: Option<usize>| {
         let is_other_input =
             |index| only.is_some_and(|only| only != index && inputs.binary_search(&index).is_ok());
         let kept = words
@@ -70,12 +72,7 @@ pub fn redirect(line: &CommandLine, folder: &Path) -> Vec<Vec<String>> {
         let mut command: Vec<String> = kept.map(|(_, word)| word.clone()).collect();
         command.splice(command.len().min(1)..command.len().min(1), added.iter().cloned());
         command
-    };
-    if line.tool == Tool::Cc && !has_output && !line.links() && inputs.len() > 1 {
-        inputs.iter().map(|&input| command(Some(input))).collect()
-    } else {
-        vec![command(None)]
-    }
+    })
 }
 
 /// Of the files that a command left in its folder, those that it was run for.

@@ -2,17 +2,16 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::{declarations, replay};
 use crate::analysis::link::{self, names, supply};
-use crate::collect::objects;
+use crate::collect::{builder, objects};
 use crate::context::Context;
 use crate::facts::builder::{Builder, Layout, LibraryFile, LibraryForm};
 use crate::facts::command::{CommandLine, Meaning, Tool};
 use crate::facts::link::{FailedLink, Input, LinkFiles, Reference, Supply};
 use crate::facts::{Cpu, Facts};
-use crate::host::{self, Files, Job};
+use crate::host::{self, Files};
 use crate::knowledge::{libraries, symbols};
 
 /// The C library's parts: never the cause, and slow to read.
@@ -60,8 +59,8 @@ fn search_path(context: &Context, facts: &Facts, line: &CommandLine, folder: &Pa
         driver = compiler.cloned().unwrap_or("cc".into());
     }
     // The compiler knows whether it honours LIBRARY_PATH, and its own folders.
-    let asked =
-        Job::new(driver, Duration::from_secs(20)).arg("-print-search-dirs").env(&env).in_english().run();
+    let job = builder::question(context, &driver).arg("-print-search-dirs");
+    let asked = job.env(&env).in_english().in_folder(folder).run();
     let answer = asked.map(|output| output.stdout).unwrap_or_default();
     let listed = answer.lines().find_map(|line| line.strip_prefix("libraries: =")).unwrap_or_default();
     folders.extend(listed.split(':').map(PathBuf::from));

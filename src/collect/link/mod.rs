@@ -14,7 +14,7 @@ use crate::analysis::link::{self, names};
 use crate::context::Context;
 use crate::facts::Facts;
 use crate::facts::build::{Build, Failure, Step};
-use crate::facts::command::CommandLine;
+use crate::facts::command::{Attempt, CommandLine};
 use crate::facts::link::{FailedLink, LinkErrors, Reference, Target, TargetKind};
 use crate::facts::program::{Kind, Program};
 use crate::knowledge::{libraries, symbols};
@@ -104,22 +104,30 @@ fn names_cuda(link: &FailedLink) -> bool {
 /// Shared libraries that linked with CUDA symbols left undefined.
 pub fn of_unloadable(context: &Context, facts: &Facts) -> Vec<FailedLink> {
     let programs = facts.programs.iter().flat_map(|programs| &programs.files);
-    let broken =
-        programs.filter(|program| program.kind == Kind::SharedLibrary && !program.unprovided.is_empty());
-    broken.map(|program| unloadable(context, facts, program)).collect()
+    programs.filter_map(|program| Some(with_cargos_inputs(context, facts, unloadable(program)?))).collect()
 }
 
-fn unloadable(context: &Context, facts: &Facts, program: &Program) -> FailedLink {
+/// The same for a library that `cmd` linked.
+pub fn left_open(context: &Context, facts: &Facts, attempt: &Attempt, made: &Program) -> Option<FailedLink> {
+    let mut link = FailedLink { line: Some(attempt.line.clone()), ..unloadable(made)? };
+    files::read(context, facts, &mut link, &attempt.folder);
+    Some(link)
+}
+
+fn unloadable(program: &Program) -> Option<FailedLink> {
     let undefined: BTreeMap<String, Vec<Reference>> =
         program.unprovided.iter().map(|name| (name.clone(), Vec::new())).collect();
-    let mut link = FailedLink {
+    (program.kind == Kind::SharedLibrary && !undefined.is_empty()).then(|| FailedLink {
         package: program.package.clone(),
         target: program.package.clone().map(|name| Target { name, kind: TargetKind::Library }),
         errors: LinkErrors { undefined, ..LinkErrors::default() },
         involves_cuda: true,
         unloadable: Some(program.path.clone()),
         ..FailedLink::default()
-    };
+    })
+}
+
+fn with_cargos_inputs(context: &Context, facts: &Facts, mut link: FailedLink) -> FailedLink {
     // The link's line is gone, but it took the archives and rlibs of the build.
     let scripts = facts.build.iter().flat_map(|build| &build.scripts);
     let archives = scripts.flat_map(|script| context.files.list(&script.out_dir));

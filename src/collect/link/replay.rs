@@ -18,6 +18,7 @@ use crate::parse::{command_line, link_line, linker_errors};
 
 /// Links of gigabytes of kernels take minutes.
 const LINK_TIME: Duration = Duration::from_secs(600);
+const LINK_IDLE_TIME: Duration = Duration::from_secs(10);
 const MOST_TRIES: usize = 12;
 
 /// Has cargo repeat the failed units, and only those, with the doctor as rustc's wrapper. The first
@@ -73,7 +74,7 @@ fn read(context: &Context, folder: &Path, scratch: &Arc<Scratch>) -> Option<Fail
 pub fn run(link: &FailedLink, words: &[String], env: &Env) -> Option<Output> {
     let (program, arguments) = words.split_first()?;
     let job = Job::new(program, LINK_TIME).args(arguments).in_folder(&link.replay.as_ref()?.folder);
-    job.env(env).in_english().run().ok()
+    job.env(env).in_english().idle_limit(LINK_IDLE_TIME).run().ok()
 }
 
 /// A library that cannot be used hides every undefined symbol, and lld stops at twenty of those.

@@ -11,6 +11,9 @@ use crate::knowledge::platforms;
 const TOOLKIT_VARIABLES: [&str; 6] =
     ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR", "CONDA_PREFIX", "CUDNN_LIB"];
 
+/// A real one has a few lines.
+const LARGEST_CONF: u64 = 1 << 20;
+
 fn cpu_name(cpu: Cpu) -> &'static str {
     if cpu == Cpu::Aarch64 { "aarch64" } else { "x86_64" }
 }
@@ -42,8 +45,8 @@ pub fn configured(files: &Files) -> Vec<PathBuf> {
         } else if let Some(pattern) = line.strip_prefix("include") {
             for file in matching(files, &Path::new("/etc").join(pattern.trim())).into_iter().rev() {
                 if seen.insert(files.canonical(&file)) {
-                    pending
-                        .extend(files.read_text(file).unwrap_or_default().lines().rev().map(str::to_owned));
+                    let text = files.read_text_up_to(&file, LARGEST_CONF).unwrap_or_default();
+                    pending.extend(text.lines().rev().map(str::to_owned));
                 }
             }
         }
@@ -55,9 +58,9 @@ pub fn configured(files: &Files) -> Vec<PathBuf> {
 fn matching(files: &Files, pattern: &Path) -> Vec<PathBuf> {
     let name = file_name(pattern);
     let Some((start, end)) = name.split_once('*') else { return vec![pattern.to_owned()] };
-    let mut paths = files.list(pattern.parent().unwrap_or(pattern));
-    paths.retain(|path| file_name(path).starts_with(start) && file_name(path).ends_with(end));
-    paths
+    files.list_named(pattern.parent().unwrap_or(pattern), |name| {
+        name.starts_with(start) && name.ends_with(end)
+    })
 }
 
 /// Where installers put the driver's libraries.

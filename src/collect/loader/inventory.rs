@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Disk;
 use crate::analysis::loader::{Libraries, Loader};
-use crate::facts::loader::{Inventory, LibraryFile, SearchPath, file_name, stem};
+use crate::facts::loader::{Inventory, LibraryFile, SearchPath, file_name, stem, without_dots};
 use crate::knowledge::libraries;
 
 /// Programs ask these for symbol versions that an older system lacks.
@@ -60,13 +60,7 @@ impl Libraries for Stored<'_> {
         // Of the other libraries only the names are known, and `cached` gives those as paths.
         let other = path.to_str().filter(|name| self.0.others.contains(*name));
         let other = other.map(|name| LibraryFile { real_path: name.into(), ..LibraryFile::default() });
-        self.0
-            .files
-            .get(&without_parent_steps(path))
-            .or(self.0.files.get(path))
-            .cloned()
-            .or(other)
-            .map(Arc::new)
+        self.0.files.get(&without_dots(path)).or(self.0.files.get(path)).cloned().or(other).map(Arc::new)
     }
 
     fn cached(&self, name: &str) -> Option<PathBuf> {
@@ -82,17 +76,7 @@ impl Libraries for Stored<'_> {
     }
 
     fn covers(&self, folder: &Path) -> bool {
-        let folder = without_parent_steps(folder);
-        self.0.folders.iter().any(|known| without_parent_steps(known) == folder)
+        let folder = without_dots(folder);
+        self.0.folders.iter().any(|known| without_dots(known) == folder)
     }
-}
-
-fn without_parent_steps(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for step in path.components() {
-        if step != std::path::Component::ParentDir || !plain.pop() {
-            plain.push(step);
-        }
-    }
-    plain
 }

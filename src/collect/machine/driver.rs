@@ -10,6 +10,7 @@ use crate::facts::{Env, Version};
 use crate::host::Files;
 use crate::knowledge::platforms;
 use crate::parse::platform as parse;
+use crate::parse::text::leading_version;
 
 const PCI_DEVICES: &str = "/sys/bus/pci/devices";
 const NVIDIA_VENDOR: &str = "0x10de";
@@ -83,7 +84,7 @@ fn kernel(files: &Files) -> Option<Kernel> {
     Some(Kernel {
         release: parse::kernel_release(&text(Path::new("/proc/version"))),
         module: parse::kernel_module(&text(Path::new("/proc/driver/nvidia/version")))
-            .or_else(|| parse::leading_version(&text(Path::new("/sys/module/nvidia/version")))),
+            .or_else(|| leading_version(&text(Path::new("/sys/module/nvidia/version")))),
         models: files.list("/proc/driver/nvidia/gpus").iter().filter_map(model).collect(),
         cards: files.list(PCI_DEVICES).iter().filter_map(card).collect(),
     })

@@ -22,10 +22,7 @@ pub fn collect(context: &Context, builder: &Builder) -> Result<Vec<Machine>> {
     let other_cpu = other_cpu(context, builder);
     let mut machines = declared::collect(context, other_cpu)?;
     let names_other_board = machines.iter().any(|machine| machine.cpu.is_some_and(|cpu| cpu != Cpu::THIS));
-    let snapshots = if flags.against.is_empty() { &context.config.snapshots } else { &flags.against };
-    for path in snapshots {
-        machines.push(snapshot::read(&context.files, path)?);
-    }
+    machines.extend(snapshots(context)?);
     if let Some(root) = &flags.root {
         let (files, env) = open_root(context, root)?;
         let mut mounted = survey(&files, &env, Origin::Root(root.clone()));
@@ -40,6 +37,19 @@ pub fn collect(context: &Context, builder: &Builder) -> Result<Vec<Machine>> {
     }
     lend_gpus(&mut machines);
     Ok(machines)
+}
+
+/// Fails where `collect` would, so that no build is started for a mistyped flag.
+pub fn check_request(context: &Context) -> Result<()> {
+    declared::collect(context, None)?;
+    snapshots(context)?;
+    context.options.machine.root.iter().try_for_each(|root| open_root(context, root).map(drop))
+}
+
+fn snapshots(context: &Context) -> Result<Vec<Machine>> {
+    let named = &context.options.machine.against;
+    let paths = if named.is_empty() { &context.config.snapshots } else { named };
+    paths.iter().map(|path| snapshot::read(&context.files, path)).collect()
 }
 
 /// This machine or the `--root`, with the list of libraries that programs will be judged by.

@@ -10,6 +10,7 @@ use crate::facts::{Cpu, Env, Version};
 use crate::host::{Files, system};
 use crate::knowledge::platforms::{self, Board};
 use crate::parse::platform::{self as parse, jetson};
+use crate::parse::text::leading_version;
 
 const PACKAGES: &str = "/var/lib/dpkg/status";
 
@@ -112,6 +113,6 @@ fn glibc_of_files(files: &Files, cpu: Option<Cpu>) -> Option<Version> {
     let folders = library_folders(cpu);
     let library = folders.iter().find_map(|folder| files.canonical(Path::new(folder).join("libc.so.6")))?;
     // Up to glibc 2.33 the file is named `libc-2.27.so`.
-    let by_name = library.file_name()?.to_str()?.strip_prefix("libc-").and_then(parse::leading_version);
+    let by_name = library.file_name()?.to_str()?.strip_prefix("libc-").and_then(leading_version);
     by_name.or_else(|| parse::glibc_of_library(&files.map(&library).ok()?))
 }

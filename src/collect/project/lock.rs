@@ -4,8 +4,10 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use crate::error::{Error, Result};
 use crate::facts::project::Locked;
 use crate::host::Files;
+use crate::parse::text::line_at;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -24,9 +26,13 @@ struct Package {
 }
 
 /// Empty if there is none.
-pub fn read(files: &Files, root: &Path) -> Vec<Locked> {
-    let text = files.read_text(root.join("Cargo.lock")).unwrap_or_default();
-    let lock: Lock = toml::from_str(&text).unwrap_or_default();
+pub fn read(files: &Files, root: &Path) -> Result<Vec<Locked>> {
+    let path = root.join("Cargo.lock");
+    let text = if files.is_file(&path) { files.read_text(&path)? } else { String::new() };
+    let lock: Lock = toml::from_str(&text).map_err(|cause| {
+        let line = line_at(&text, cause.span().unwrap_or_default().start);
+        Error::file(&path, format!("line {line}: is not a valid lock file: {}", cause.message()))
+    })?;
     let name_of = |entry: &String| entry.split(' ').next().unwrap_or_default().to_owned();
     let locked = |package: Package| Locked {
         dependencies: package.dependencies.iter().map(name_of).collect(),
@@ -34,5 +40,5 @@ pub fn read(files: &Files, root: &Path) -> Vec<Locked> {
         name: package.name,
         version: package.version,
     };
-    lock.package.into_iter().map(locked).collect()
+    Ok(lock.package.into_iter().map(locked).collect())
 }

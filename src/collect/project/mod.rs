@@ -5,10 +5,13 @@ mod lock;
 mod output;
 mod packages;
 mod registry;
+mod start;
 mod workspace;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+pub use start::{Start, find};
 
 use crate::analysis::crate_search::{self, Disk, World};
 use crate::context::Context;
@@ -21,9 +24,17 @@ use crate::knowledge::{libraries, symbols};
 
 /// `None` outside a project, or with no cargo installed.
 pub fn collect(context: &Context) -> Result<Option<Project>> {
-    let Some(mut project) = workspace::read(context)? else { return Ok(None) };
-    project.locked = lock::read(&context.files, &project.root);
-    Ok(Some(project))
+    find(context)?.map(|start| read(context, &start)).transpose()
+}
+
+pub fn read(context: &Context, start: &Start) -> Result<Project> {
+    let mut project = workspace::read(context, start)?;
+    project.locked = match lock::read(&context.files, &project.root) {
+        // A build may be writing it just now, and reports a damaged one itself.
+        Err(_) if !context.options.no_build => Vec::new(),
+        locked => locked?,
+    };
+    Ok(project)
 }
 
 /// Adds what depends on `facts.builder` and `facts.build`: the toolkit that each crate takes, earlier
@@ -33,7 +44,7 @@ pub fn complete(context: &Context, facts: &mut Facts) {
     let Some(mut project) = facts.project.take() else { return };
     let (files, build) = (&context.files, facts.build.as_ref());
     if build.is_some() {
-        project.locked = lock::read(files, &project.root);
+        project.locked = lock::read(files, &project.root).unwrap_or_default();
     }
     let link_failed = build.is_some_and(|build| build.failed_at(Step::Linker)) || !facts.links.is_empty();
     for member in &mut project.members {

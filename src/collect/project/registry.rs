@@ -40,10 +40,10 @@ pub struct About {
 
 impl<'a> Registry<'a> {
     pub fn new(context: &'a Context, project: &Project) -> Self {
-        let usual = context.env.get("HOME").map(|home| Path::new(home).join(".cargo"));
-        let home = context.env.get("CARGO_HOME").map(PathBuf::from).or(usual).unwrap_or_default();
         let mut stores = vec![project.root.join("vendor")];
-        stores.extend(context.files.list(home.join("registry/src")));
+        stores.extend(
+            context.cargo_home().iter().flat_map(|home| context.files.list(home.join("registry/src"))),
+        );
         Self { files: &context.files, stores, known: HashMap::new(), scripts: HashMap::new() }
     }
 
@@ -82,7 +82,10 @@ impl<'a> Registry<'a> {
     /// With no lock file: the newest that is unpacked and fits, or else the oldest that fits.
     fn likely_version(&self, dependency: &Dependency) -> String {
         let prefix = format!("{}-", dependency.package);
-        let unpacked = self.stores.iter().flat_map(|store| self.files.list(store));
+        let unpacked = self
+            .stores
+            .iter()
+            .flat_map(|store| self.files.list_named(store, |name| name.starts_with(&prefix)));
         let versions =
             unpacked.filter_map(|folder| folder.file_name()?.to_str()?.strip_prefix(&prefix)?.parse().ok());
         let oldest = dependency.requirement.comparators.first().map(|bound| {

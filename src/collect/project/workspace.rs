@@ -6,41 +6,28 @@ use std::time::Duration;
 
 use cargo_metadata::{Metadata, Package, TargetKind};
 
+use super::Start;
+use crate::collect::cargo_config;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::facts::project::{BuildScript, Dependency, DependencyKind, Manifest, Member, Project};
-use crate::host::{self, Job};
+use crate::host::{End, Job};
+use crate::parse::patterns::names_package;
 use crate::parse::{build_script, text};
 
 /// Rustup may first have to install the project's toolchain.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const TIME_LIMIT_WITHOUT_BUILD: Duration = Duration::from_secs(30);
 
-pub fn read(context: &Context) -> Result<Option<Project>> {
+pub fn read(context: &Context, start: &Start) -> Result<Project> {
     let flags = &context.options.cargo;
-    let named = flags.manifest_path.as_ref().map(|path| context.cwd.join(path));
-    let nearest = || {
-        context
-            .cwd
-            .ancestors()
-            .map(|folder| folder.join("Cargo.toml"))
-            .find(|path| context.files.exists(path))
-    };
-    let Some(manifest) = named.or_else(nearest) else { return Ok(None) };
-    context.files.open(&manifest)?;
-    let Some(cargo) = find_cargo(context) else {
-        return match flags.manifest_path {
-            Some(_) => Err(Error::file(manifest, "cannot be checked, since cargo is not installed")),
-            None => Ok(None),
-        };
-    };
-    let metadata = metadata(context, &cargo, &manifest)?;
+    let metadata = metadata(context, &start.cargo, &start.manifest)?;
     let defaults: HashSet<_> = match metadata.workspace_default_members.is_available() {
         true => metadata.workspace_default_members.iter().collect(),
         false => metadata.workspace_members.iter().collect(),
     };
     let members = metadata.packages.iter().map(|package| {
-        let named_by = |specs: &[String]| specs.iter().any(|spec| names_package(spec, &package.name));
+        let named_by = |specs: &[String]| names_package(specs, &package.name);
         let selected = match (flags.workspace, flags.package.is_empty()) {
             (true, _) => !named_by(&flags.exclude),
             (false, true) => defaults.contains(&package.id),
@@ -49,36 +36,14 @@ pub fn read(context: &Context) -> Result<Option<Project>> {
         Member { selected, ..member(context, package) }
     });
     let target_dir = PathBuf::from(&metadata.target_directory);
-    Ok(Some(Project {
+    Ok(Project {
         root: PathBuf::from(&metadata.workspace_root),
         build_dir: metadata.build_directory.as_ref().map_or(target_dir.clone(), PathBuf::from),
         target_dir,
         members: members.collect(),
-        rustc_wrapper: rustc_wrapper(context),
+        rustc_wrapper: cargo_config::rustc_wrapper(context),
         ..Project::default()
-    }))
-}
-
-fn find_cargo(context: &Context) -> Option<PathBuf> {
-    let caller = context.env.get("CARGO").map(PathBuf::from).filter(|path| context.files.is_file(path));
-    if caller.is_some() {
-        return caller;
-    }
-    let cargo = host::find_program("cargo", &context.env)?;
-    let names_toolchain = |folder: &Path| {
-        ["rust-toolchain.toml", "rust-toolchain"].iter().any(|name| context.files.exists(folder.join(name)))
-    };
-    if !context.options.no_build || !context.cwd.ancestors().any(names_toolchain) {
-        return Some(cargo);
-    }
-    // Rustup's proxy would run the cargo that the project names, so take the user's default one.
-    let beside = cargo.with_file_name("rustup");
-    if !context.files.is_file(&beside) {
-        return Some(cargo);
-    }
-    let answer =
-        Job::new(beside, TIME_LIMIT_WITHOUT_BUILD).args(["which", "cargo"]).in_folder("/").run().ok()?;
-    answer.succeeded().then(|| PathBuf::from(answer.stdout.trim_end()))
+    })
 }
 
 fn metadata(context: &Context, cargo: &Path, manifest: &Path) -> Result<Metadata> {
@@ -94,11 +59,14 @@ fn metadata(context: &Context, cargo: &Path, manifest: &Path) -> Result<Metadata
         job = job.var("CARGO_TARGET_DIR", context.cwd.join(folder));
     }
     let job = job.args(["metadata", "--no-deps", "--offline", "--format-version=1", "--manifest-path"]);
-    let output = job.arg(manifest).run()?;
+    let output = job.arg(manifest).idle_limit(context.idle_limit()).run()?;
     if !output.succeeded() {
         let words = text::without_colour(&output.stderr);
         let cause = match words.trim() {
             "" => format!("`cargo metadata` {}", output.end),
+            words if !matches!(output.end, End::Exited(_)) => {
+                format!("`cargo metadata` {}\n{}", output.end, words.lines().next().unwrap_or(words))
+            }
             words => format!("cargo cannot read this project\n{words}"),
         };
         return Err(Error::file(manifest, cause));
@@ -106,18 +74,6 @@ fn metadata(context: &Context, cargo: &Path, manifest: &Path) -> Result<Metadata
     let json = output.stdout.lines().find(|line| line.starts_with('{')).unwrap_or_default();
     serde_json::from_str(json)
         .map_err(|cause| Error::file(manifest, format!("`cargo metadata` gave no usable answer: {cause}")))
-}
-
-/// A package spec is `name`, `name@version`, a URL that ends with either, or a pattern with `*`.
-fn names_package(spec: &str, name: &str) -> bool {
-    let spec = spec.rsplit('#').next().unwrap_or(spec);
-    let wanted = spec.split(['@', ':']).next().unwrap_or(spec);
-    match wanted.split_once('*') {
-        Some((start, rest)) => {
-            name.starts_with(start) && name.ends_with(rest.rsplit('*').next().unwrap_or(rest))
-        }
-        None => wanted == name,
-    }
 }
 
 fn member(context: &Context, package: &Package) -> Member {
@@ -182,13 +138,4 @@ fn dependency(declared: &cargo_metadata::Dependency) -> Dependency {
         platform: declared.target.as_ref().map(ToString::to_string),
         path: declared.path.as_ref().map(PathBuf::from),
     }
-}
-
-/// Loading the config runs nothing; only asking it about a target would.
-fn rustc_wrapper(context: &Context) -> Option<PathBuf> {
-    let wrapper = match context.env.get("RUSTC_WRAPPER") {
-        Some(named) => PathBuf::from(named),
-        None => cargo_config2::Config::load_with_cwd(&context.cwd).ok()?.build.rustc_wrapper?,
-    };
-    (!wrapper.as_os_str().is_empty()).then_some(wrapper)
 }

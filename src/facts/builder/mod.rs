@@ -105,7 +105,7 @@ pub enum Defect {
     LinkTo(PathBuf),
     /// How `nvcc --version` failed.
     NoAnswer(String),
-    /// It had to be stopped: how.
+    /// It had to be stopped: what it was asked, and how it ended.
     Hangs(String),
     /// A file that it needs, such as `cicc`.
     Lacks(String),

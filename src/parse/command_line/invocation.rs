@@ -62,7 +62,15 @@ fn is_compiler(program: &str) -> bool {
 
 /// The words of a response file, an options file or a variable. `None` if a quote is left open.
 pub fn split_words(text: &str) -> Option<Vec<String>> {
-    shlex::split(&text.replace('\r', ""))
+    first_words(text, usize::MAX)
+}
+
+/// As `split_words`, but it reads no more than `most`: words take many times the memory of their text.
+pub fn first_words(text: &str, most: usize) -> Option<Vec<String>> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let mut lexer = shlex::Shlex::new(&text);
+    let words = lexer.by_ref().take(most).collect();
+    (!lexer.had_error).then_some(words)
 }
 
 /// What a variable such as `NVCC_APPEND_FLAGS` adds, as an nvcc line of its own.

@@ -9,22 +9,29 @@ pub struct Entry<'a> {
     pub bytes: Option<&'a [u8]>,
 }
 
-pub fn entries(bytes: &[u8]) -> Result<Vec<Entry<'_>>, String> {
-    let damaged = |cause: object::Error| format!("is a truncated or damaged archive ({cause})");
+/// Each is read when it is asked for, so the first costs little in an archive of a gigabyte.
+pub fn entries(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Entry<'_>, String>>, String> {
     let archive = ArchiveFile::parse(bytes).map_err(damaged)?;
-    // An archive that was cut between two members is whole but for what its index points to.
-    let mut index = archive.symbols().map_err(damaged)?.into_iter().flatten().map_while(Result::ok);
-    if index.any(|symbol| symbol.offset().0 >= bytes.len() as u64) {
-        return Err("is a truncated archive: its index names members past the end of the file".to_owned());
-    }
-    let mut entries = Vec::new();
-    for member in archive.members() {
+    let entries = archive.members().map(move |member| {
         let member = member.map_err(damaged)?;
         let contents = if member.is_thin() { None } else { Some(member.data(bytes).map_err(damaged)?) };
-        // An rlib's metadata is for rustc, not for the linker.
-        if !member.name().starts_with(b"lib.rmeta") {
-            entries.push(Entry { name: member.name(), bytes: contents });
-        }
+        Ok(Entry { name: member.name(), bytes: contents })
+    });
+    // An rlib's metadata is for rustc, not for the linker.
+    let is_metadata = |entry: &Entry| entry.name.starts_with(b"lib.rmeta");
+    let last = std::iter::once_with(move || check_index(&archive, bytes.len()).err().map(Err));
+    Ok(entries.filter(move |entry| !entry.as_ref().is_ok_and(is_metadata)).chain(last.flatten()))
+}
+
+/// An archive that was cut between two members is whole but for what its index points to.
+fn check_index(archive: &ArchiveFile, length: usize) -> Result<(), String> {
+    let mut index = archive.symbols().map_err(damaged)?.into_iter().flatten().map_while(Result::ok);
+    if index.any(|symbol| symbol.offset().0 >= length as u64) {
+        return Err("is a truncated archive: its index names members past the end of the file".to_owned());
     }
-    Ok(entries)
+    Ok(())
+}
+
+fn damaged(cause: object::Error) -> String {
+    format!("is a truncated or damaged archive ({cause})")
 }

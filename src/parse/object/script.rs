@@ -6,7 +6,7 @@ const FIRST_COMMANDS: [&str; 6] = ["INPUT", "GROUP", "OUTPUT_FORMAT", "OUTPUT_AR
 
 /// The files and `-l` names that it stands for. `None` if it is no such script.
 pub fn inputs(bytes: &[u8]) -> Option<Vec<String>> {
-    if bytes.len() > LARGEST {
+    if bytes.len() > LARGEST || bytes.starts_with(crate::parse::elf::MAGIC) {
         return None;
     }
     let text = without_comments(&crate::parse::text::decode(bytes));

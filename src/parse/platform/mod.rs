@@ -5,15 +5,9 @@ pub mod jetson;
 
 use std::path::Path;
 
+use super::text::leading_version;
 use crate::facts::Version;
 use crate::facts::machine::Platform;
-
-/// The version that a text starts with: `5.10.16.3-microsoft` gives 5.10.16.
-pub fn leading_version(text: &str) -> Option<Version> {
-    let text = text.trim_start();
-    let end = text.find(|character: char| !character.is_ascii_digit() && character != '.');
-    text[..end.unwrap_or(text.len())].trim_end_matches('.').parse().ok()
-}
 
 /// From `/proc/version`.
 pub fn kernel_release(text: &str) -> Option<Version> {

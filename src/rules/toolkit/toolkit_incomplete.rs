@@ -62,9 +62,7 @@ fn broken(facts: &Facts, builder: &Builder, toolkit: &Toolkit, nvcc: &Nvcc) -> O
                 .fix(Fix::new("run nvcc from its real folder").with_all(use_nvcc(facts, builder, real)))
         }
         Some(Defect::NoAnswer(how) | Defect::Hangs(how)) => {
-            error(format!("nvcc does not work: asked for its version, it {how}"))
-                .note(format!("it is {path}"))
-                .fix(replace("nvcc"))
+            error(format!("nvcc does not work: {how}")).note(format!("it is {path}")).fix(replace("nvcc"))
         }
         Some(Defect::Lacks(file)) => lacks(&format!("`{file}`, which nvcc needs"), "nvcc"),
         None if is_known && builder.include_dir_of("cuda_runtime.h").is_none() => {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use memchr::memmem;
 
+use super::text::leading_version;
 use crate::facts::builder::{CompilerFamily, Gate, LibraryForm};
 use crate::facts::{Arch, Version};
 
@@ -94,9 +95,4 @@ pub fn distribution(os_release: &str) -> Vec<String> {
     let value = |key| os_release.lines().find_map(|line| line.strip_prefix(key));
     let values = ["ID=", "ID_LIKE="].into_iter().filter_map(value);
     values.flat_map(|value| value.trim().trim_matches(['"', '\'']).split(' ')).map(str::to_owned).collect()
-}
-
-pub fn leading_version(text: &str) -> Option<Version> {
-    let digits = text.trim_start().split(|character: char| !character.is_ascii_digit() && character != '.');
-    digits.into_iter().next()?.trim_end_matches('.').parse().ok()
 }

@@ -1,8 +1,11 @@
 //! What `.cargo/config.toml` changes about a build.
 
+use std::path::{Path, PathBuf};
+
 use cargo_config2::{Config, PathAndArgs, ResolveOptions};
 
 use crate::context::Context;
+use crate::error::Result;
 use crate::facts::builder::Builder;
 
 pub fn without_config(context: &Context) -> Builder {
@@ -16,19 +19,34 @@ pub fn without_config(context: &Context) -> Builder {
     }
 }
 
-/// Cargo reads its config from the current folder upwards, wherever the manifest is. A config that
-/// cannot be read changes nothing here: cargo itself reports it.
+/// Fails on a config that cargo would wait for, or read without end.
+pub fn check(context: &Context) -> Result<()> {
+    // Cargo reads its config from the current folder upwards, wherever the manifest is.
+    let folders = context.cwd.ancestors().map(|folder| folder.join(".cargo")).chain(context.cargo_home());
+    let names = ["config", "config.toml"];
+    let in_folder =
+        |folder: PathBuf| names.iter().map(|name| folder.join(name)).find(|file| context.files.exists(file));
+    folders.filter_map(in_folder).try_for_each(|file| context.files.check_toml(&file))
+}
+
+/// A config that cannot be read changes nothing here: cargo itself reports it.
+fn load(context: &Context, host_triple: &str) -> Option<Config> {
+    check(context).ok()?;
+    let options = ResolveOptions::default().host_triple(host_triple).rustc(plain_rustc());
+    Config::load_with_options(&context.cwd, options).ok()
+}
+
+pub fn rustc_wrapper(context: &Context) -> Option<PathBuf> {
+    let wrapper = match context.env.get("RUSTC_WRAPPER") {
+        Some(named) => PathBuf::from(named),
+        None => load(context, &without_config(context).host_triple)?.build.rustc_wrapper?,
+    };
+    (wrapper != Path::new("")).then_some(wrapper)
+}
+
 pub fn read(context: &Context) -> Builder {
     let mut builder = without_config(context);
-    // Reading a pipe would never end.
-    let names = [".cargo/config", ".cargo/config.toml"];
-    let mut configs = context.cwd.ancestors().flat_map(|folder| names.map(|name| folder.join(name)));
-    if configs.any(|file| context.files.metadata(&file).is_some_and(|found| !found.is_file())) {
-        return builder;
-    }
-    let options = ResolveOptions::default().host_triple(&builder.host_triple).rustc(plain_rustc());
-    let Ok(config) = Config::load_with_options(&context.cwd, options) else { return builder };
-
+    let Some(config) = load(context, &builder.host_triple) else { return builder };
     for (name, variable) in &config.env {
         if variable.force || context.env.get(name).is_none() {
             builder.env.set(name, Some(variable.value.to_string_lossy().into_owned()));
@@ -51,9 +69,14 @@ pub fn read(context: &Context) -> Builder {
 }
 
 /// rustc is asked only about `[target.'cfg(..)']` tables. This one is not behind the config's wrappers,
-/// and starts where no `rust-toolchain.toml` of the project can choose it.
+/// and starts where no `rust-toolchain.toml` of the project can choose it. The crate that runs it
+/// sets no deadline, so `timeout` does.
 fn plain_rustc() -> PathAndArgs {
     let mut rustc = PathAndArgs::new("/bin/sh");
-    rustc.args(["-c", r#"cd / && exec rustc "$@""#, "rustc"]);
+    rustc.args([
+        "-c",
+        r#"cd / && exec $(command -v timeout >/dev/null && echo timeout 10) rustc "$@""#,
+        "rustc",
+    ]);
     rustc
 }

@@ -1,11 +1,14 @@
 //! What GNU ld, gold, lld, mold, nvlink and MSVC say when a link fails.
 
+mod parts;
+
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
 use crate::facts::link::{LinkErrors, Linker, Reference};
+use parts::{is_link_input, linker_of, object_reference, quoted, source_place, without_program};
 
 /// A link that leaves more undefined than this has no single cause, and memory stays bounded.
 const MOST_SYMBOLS: usize = 20_000;
@@ -266,114 +269,5 @@ fn remember(references: &mut Vec<Reference>, new: Option<Reference>) {
     }
 }
 
-fn linker_of(line: &str) -> Option<Linker> {
-    if line.contains("error LNK") || line.contains("lld-link:") {
-        return Some(Linker::Msvc);
-    }
-    let program = line.split(": ").next()?.rsplit(['/', ' ']).next()?;
-    match program.rsplit('-').next()? {
-        "lld" | "ld.lld" => Some(Linker::Lld),
-        "mold" | "ld.mold" => Some(Linker::Mold),
-        "ld" | "ld.bfd" | "ld.gold" | "ld.exe" => Some(Linker::Gnu),
-        _ => None,
-    }
-}
-
-/// The message without `/usr/bin/ld: ` and `error: `.
-fn without_program(line: &str) -> &str {
-    let mut rest = match line.split_once(": ") {
-        Some((_, rest)) if linker_of(line).is_some_and(|linker| linker != Linker::Msvc) => rest,
-        _ => line,
-    };
-    for level in ["fatal error: ", "fatal: ", "error: ", "warning: "] {
-        rest = rest.strip_prefix(level).unwrap_or(rest);
-    }
-    rest
-}
-
-/// The first quoted text, in any locale's or forum's quotes.
-fn quoted(text: &str) -> Option<&str> {
-    let is_quote = |character| "`'\"‘’“”«»".contains(character);
-    let text = text.trim_start_matches([' ', ':']);
-    match text.strip_prefix(is_quote) {
-        Some(rest) => rest.split(is_quote).next(),
-        // Markdown eats the opening backtick of a pasted line.
-        None => text.split(|character: char| is_quote(character) || character.is_whitespace()).next(),
-    }
-    .filter(|name| !name.is_empty())
-}
-
-fn is_link_input(file: &str) -> bool {
-    let file = file.trim_end_matches(')');
-    [".o", ".obj", ".a", ".rlib", ".so", ".lib"].iter().any(|end| file.ends_with(end))
-        || file.contains(".so.")
-}
-
-/// From `x.o` or `libx.a(x.o)`.
-fn object_reference(text: &str) -> Reference {
-    let text = text.trim();
-    match text.strip_suffix(')').and_then(|text| text.rsplit_once('(')) {
-        Some((archive, member)) => {
-            Reference { file: Some(archive.into()), member: Some(member.into()), source: None }
-        }
-        None => Reference { file: Some(text.into()), ..Reference::default() },
-    }
-}
-
-fn source_place(text: &str) -> Option<(PathBuf, usize)> {
-    let (file, line) = text.rsplit_once(':')?;
-    Some((file.into(), line.parse().ok()?))
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn only_reference(output: &str, symbol: &str) -> Reference {
-        let errors = parse(output);
-        assert_eq!(errors.undefined.keys().collect::<Vec<_>>(), [symbol]);
-        errors.undefined[symbol][0].clone()
-    }
-
-    #[test]
-    fn every_linker_names_the_symbol_and_its_object() {
-        let outputs = [
-            "/usr/bin/ld: /my out/libk.a(k.o): in function `go':\n/src/k.cu:4: undefined reference to `cuInit'",
-            "rust-lld: error: undefined symbol: cuInit\n>>> referenced by k.cu:4 (/src/k.cu:4)\n>>>   k.o:(go) in archive /my out/libk.a",
-            "mold: error: undefined symbol: cuInit\n>>> referenced by k.cpp\n>>>   /my out/libk.a(k.o):(go)",
-            "/my out/libk.a(k.o) : error LNK2019: unresolved external symbol __imp_cuInit referenced in function go",
-        ];
-        for output in outputs {
-            let reference = only_reference(output, "cuInit");
-            assert_eq!(
-                (reference.file.unwrap(), reference.member.unwrap()),
-                ("/my out/libk.a".into(), "k.o".into())
-            );
-        }
-        assert_eq!(only_reference(outputs[0], "cuInit").source, only_reference(outputs[1], "cuInit").source);
-    }
-
-    #[test]
-    fn a_library_that_only_another_one_names_is_missing() {
-        only_reference("ld: k.o: undefined reference to symbol 'cudaFree@@libcudart.so.12'", "cudaFree");
-    }
-
-    #[test]
-    fn the_loaders_words_are_not_a_link_error() {
-        assert!(parse("./app: symbol lookup error: ./app: undefined symbol: cuCtxCreate_v4").is_empty());
-        assert!(
-            parse("error: exception specification is incompatible with that of previous function").is_empty()
-        );
-    }
-
-    #[test]
-    fn missing_libraries_are_named_as_after_dash_l() {
-        let errors = parse(
-            "/usr/bin/ld: cannot find -lcuda: No such file or directory\n\
-             ld.lld: error: unable to find library -l:libcublas.so.12\n\
-             mold: fatal: library not found: nvrtc\n\
-             LINK : fatal error LNK1181: cannot open input file 'cudart.lib'",
-        );
-        assert_eq!(Vec::from_iter(errors.not_found), [":libcublas.so.12", "cuda", "cudart", "nvrtc"]);
-    }
-}
+mod tests;

@@ -1,0 +1,60 @@
+//! The failures of a build that no finding explains.
+
+use crate::context::Context;
+use crate::facts::Facts;
+use crate::facts::build::{Build, Failure, Step};
+use crate::report::{Code, Finding, Level, Stage};
+
+/// Shows, as cargo would, each failure that no finding explains. Returns why the job is not done.
+pub fn show(context: &Context, facts: &Facts, findings: &[Finding]) -> Option<String> {
+    let Some(Build { failures, .. }) = &facts.build else {
+        let was_stopped = facts.project.is_some() && !context.options.no_build;
+        let nvcc = facts.builder.as_ref()?.with_nvcc().find(|(_, nvcc)| was_stopped && nvcc.hangs())?.1;
+        let is_error =
+            |finding: &Finding| (finding.code, finding.level) == (Code::ToolkitIncomplete, Level::Error);
+        return (!findings.iter().any(is_error))
+            .then(|| format!("the build was stopped, since {} hangs", nvcc.path.display()));
+    };
+    let explained: Vec<bool> = failures
+        .iter()
+        .map(|failure| {
+            may_be_cudas(facts, failure) && findings.iter().any(|finding| explains(finding, failure))
+        })
+        .collect();
+    for (failure, explained) in failures.iter().zip(&explained) {
+        if !explained || context.options.verbose > 0 {
+            context.progress.show(&failure.text);
+        }
+    }
+    (!failures.is_empty() && !explained.contains(&true)).then(|| {
+        "the build failed for a reason that no CUDA rule explains; cargo's errors are on standard error"
+            .to_owned()
+    })
+}
+
+/// A CUDA fault elsewhere in the build must not hide that some other crate's script failed.
+fn may_be_cudas(facts: &Facts, failure: &Failure) -> bool {
+    let Some(package) = failure.package.as_ref().filter(|_| failure.step == Step::BuildScript) else {
+        return true;
+    };
+    let mut crates = facts.project.iter().flat_map(|project| &project.crates);
+    facts.signs.iter().any(|sign| sign.package.as_ref() == Some(&package.name))
+        || crates.any(|known| known.name == package.name && known.needs_cuda())
+}
+
+fn explains(finding: &Finding, failure: &Failure) -> bool {
+    finding.level == Level::Error
+        && match (failure.step, finding.code) {
+            (Step::Cargo, _) | (_, Code::CheckCrashed | Code::ToolkitNotAccepted) => false,
+            // Bindings for another CUDA version fail in rustc.
+            (Step::Rustc, code) => {
+                matches!(code, Code::CCharSignedness | Code::CrateVersionMismatch | Code::BuildOutOfMemory)
+            }
+            (Step::Linker, _) => matches!(finding.stage, Stage::Toolkit | Stage::Link),
+            // A build script is itself a program, which may load CUDA and ask the driver.
+            (Step::BuildScript, code) => {
+                matches!(finding.stage, Stage::Toolkit | Stage::Compile | Stage::Link)
+                    || code == Code::LibraryNotLoadable
+            }
+        }
+}
