@@ -2,6 +2,7 @@
 
 use tree_sitter::Node;
 
+use super::fields::{Field, Fields};
 use super::statements::Body;
 use super::syntax::{MOST_DEPTH, Source, children};
 use crate::facts::source::events::{Class, Unit, Variable};
@@ -46,7 +47,7 @@ impl Declarations<'_> {
             _ if node.has_error() => self.give_up(node),
             "declaration" | "field_declaration" | "type_definition" => self.variables(node, class),
             "alias_declaration" => {
-                let (name, kind) = (node.child_by_field_name("name"), node.child_by_field_name("type"));
+                let (name, kind) = (node.field(Field::Name), node.field(Field::Type));
                 self.unit.aliases.extend(name.zip(kind).map(|(name, kind)| Variable {
                     name: self.source.text(name).to_owned(),
                     kind: self.source.type_of(kind),
@@ -64,12 +65,11 @@ impl Declarations<'_> {
     }
 
     fn class(&mut self, node: Node, typedef_name: &str) {
-        let Some(body) =
-            node.child_by_field_name("body").filter(|body| body.kind() == "field_declaration_list")
+        let Some(body) = node.field(Field::Body).filter(|body| body.kind() == "field_declaration_list")
         else {
             return;
         };
-        let name = node.child_by_field_name("name").map_or(typedef_name, |name| self.source.path(name).1);
+        let name = node.field(Field::Name).map_or(typedef_name, |name| self.source.path(name).1);
         let clauses = children(node).into_iter().filter(|child| child.kind() == "base_class_clause");
         let bases = clauses.flat_map(children).filter(|base| base.kind() != "access_specifier");
         let bases = bases.map(|base| self.source.path(base).1.to_owned()).collect();
@@ -94,7 +94,7 @@ impl Declarations<'_> {
     fn variables(&mut self, node: Node, class: &mut Option<Class>) {
         let all = self.source.declared(node);
         let is_alias = node.kind() == "type_definition";
-        if let Some(kind) = node.child_by_field_name("type") {
+        if let Some(kind) = node.field(Field::Type) {
             self.class(kind, all.first().filter(|_| is_alias).map_or("", |first| &first.variable.name));
         }
         for mut declared in all {
@@ -127,12 +127,12 @@ impl Declarations<'_> {
     }
 
     fn defines_class(&self, declaration: Node) -> bool {
-        let kind = declaration.child_by_field_name("type");
-        kind.is_some_and(|kind| kind.kind() != "enum_specifier" && kind.child_by_field_name("body").is_some())
+        let kind = declaration.field(Field::Type);
+        kind.is_some_and(|kind| kind.kind() != "enum_specifier" && kind.field(Field::Body).is_some())
     }
 
     fn function(&mut self, node: Node, class: &mut Option<Class>) {
-        let body = node.child_by_field_name("body");
+        let body = node.field(Field::Body);
         let has_sound_head = children(node).into_iter().all(|part| Some(part) == body || !part.has_error());
         let Some(declared) = self.source.declared(node).pop().filter(|_| has_sound_head) else {
             return self.give_up(node);

@@ -2,6 +2,7 @@
 
 use tree_sitter::Node;
 
+use super::fields::{Field, Fields};
 use super::statements::Body;
 use super::syntax::{children, integer};
 use crate::facts::source::events::{Call, CallForm, Expr, Layer, Type, is_plain_type};
@@ -26,12 +27,12 @@ impl Body<'_> {
         self.local(name).map_or_else(|| Expr::Name(name.to_owned(), span), |index| Expr::Local(index, span))
     }
 
-    fn part(&mut self, node: Node, field: &str) -> Option<Expr> {
-        Some(self.expression(node.child_by_field_name(field)?))
+    fn part(&mut self, node: Node, field: Field) -> Option<Expr> {
+        Some(self.expression(node.field(field)?))
     }
 
     fn operator<'t>(node: Node<'t>) -> Option<&'t str> {
-        Some(node.child_by_field_name("operator")?.kind())
+        Some(node.field(Field::Operator)?.kind())
     }
 
     fn lower(&mut self, node: Node) -> Option<Expr> {
@@ -55,44 +56,44 @@ impl Body<'_> {
             "qualified_identifier" => Expr::Name(self.source.text(node).to_owned(), span),
             "parenthesized_expression" => self.expression(node.named_child(0)?),
             "cast_expression" => {
-                let kind = self.source.type_of(node.child_by_field_name("type")?);
-                Expr::Cast(kind, Box::new(self.part(node, "value")?))
+                let kind = self.source.type_of(node.field(Field::Type)?);
+                Expr::Cast(kind, Box::new(self.part(node, Field::Value)?))
             }
-            "pointer_expression" => match (Self::operator(node)?, self.part(node, "argument")?) {
+            "pointer_expression" => match (Self::operator(node)?, self.part(node, Field::Argument)?) {
                 ("&", place) => Expr::Address(Box::new(place)),
                 (_, pointer) => Expr::Element(Box::new([pointer, Expr::Number(0)]), span),
             },
             "subscript_expression" => {
-                let index = node.child_by_field_name("indices")?.named_child(0)?;
-                Expr::Element(Box::new([self.part(node, "argument")?, self.expression(index)]), span)
+                let index = node.field(Field::Indices)?.named_child(0)?;
+                Expr::Element(Box::new([self.part(node, Field::Argument)?, self.expression(index)]), span)
             }
             "field_expression" => {
                 let (object, name) = self.member(node)?;
                 Expr::Field(Box::new(object), name, span)
             }
-            "unary_expression" => match (Self::operator(node)?, self.part(node, "argument")?) {
+            "unary_expression" => match (Self::operator(node)?, self.part(node, Field::Argument)?) {
                 ("!" | "not", operand) => Expr::Not(Box::new(operand)),
                 (_, operand) => Expr::Operation(vec![operand]),
             },
-            "update_expression" => Expr::Update(Box::new([self.part(node, "argument")?, Expr::OPAQUE])),
+            "update_expression" => Expr::Update(Box::new([self.part(node, Field::Argument)?, Expr::OPAQUE])),
             "assignment_expression" => {
-                let sides = Box::new([self.part(node, "left")?, self.part(node, "right")?]);
+                let sides = Box::new([self.part(node, Field::Left)?, self.part(node, Field::Right)?]);
                 if Self::operator(node)? == "=" { Expr::Assign(sides) } else { Expr::Update(sides) }
             }
             "binary_expression" => self.binary(node)?,
             "conditional_expression" => {
-                let condition = self.condition(node.child_by_field_name("condition"));
-                let arms = [self.part(node, "consequence")?, self.part(node, "alternative")?];
+                let condition = self.condition(node.field(Field::Condition));
+                let arms = [self.part(node, Field::Consequence)?, self.part(node, Field::Alternative)?];
                 Expr::Choice(Box::new(condition), Box::new(arms))
             }
             "comma_expression" | "initializer_list" => Expr::List(self.arguments(Some(node))),
-            "initializer_pair" => self.part(node, "value")?,
-            "compound_literal_expression" => self.part(node, "value")?,
+            "initializer_pair" => self.part(node, Field::Value)?,
+            "compound_literal_expression" => self.part(node, Field::Value)?,
             "call_expression" => self.call(node)?,
-            "new_expression" if node.child_by_field_name("placement").is_none() => {
-                let Type { name, is_std, .. } = self.source.base_type(node.child_by_field_name("type"));
-                let arguments = self.arguments(node.child_by_field_name("arguments"));
-                if is_std || is_plain_type(&name) || node.child_by_field_name("declarator").is_some() {
+            "new_expression" if node.field(Field::Placement).is_none() => {
+                let Type { name, is_std, .. } = self.source.base_type(node.field(Field::Type));
+                let arguments = self.arguments(node.field(Field::Arguments));
+                if is_std || is_plain_type(&name) || node.field(Field::Declarator).is_some() {
                     return Some(Expr::List(arguments));
                 }
                 Expr::Call(Box::new(Call { name, scope: None, form: CallForm::New, arguments, span }))
@@ -107,8 +108,8 @@ impl Body<'_> {
 
     /// The object and the name of `a.b`; `a->b` is `(*a).b`.
     fn member(&mut self, node: Node) -> Option<(Expr, String)> {
-        let name = self.source.path(node.child_by_field_name("field")?).1.to_owned();
-        let object = match (Self::operator(node)?, self.part(node, "argument")?) {
+        let name = self.source.path(node.field(Field::Field)?).1.to_owned();
+        let object = match (Self::operator(node)?, self.part(node, Field::Argument)?) {
             (".", object) => object,
             ("->", pointer) => Expr::Element(Box::new([pointer, Expr::Number(0)]), self.source.span(node)),
             _ => return None,
@@ -125,8 +126,8 @@ impl Body<'_> {
     }
 
     fn binary(&mut self, node: Node) -> Option<Expr> {
-        let (operator, left) = (Self::operator(node)?, node.child_by_field_name("left")?);
-        let right_node = node.child_by_field_name("right")?;
+        let (operator, left) = (Self::operator(node)?, node.field(Field::Left)?);
+        let right_node = node.field(Field::Right)?;
         if matches!(operator, "&&" | "||" | "and" | "or") && self.source.bytes(right_node).contains(&b'(') {
             let condition = Box::new(self.condition(Some(left)));
             let right = Expr::Operation(vec![self.expression(right_node)]);
@@ -163,7 +164,7 @@ impl Body<'_> {
     }
 
     fn call(&mut self, node: Node) -> Option<Expr> {
-        let callee = node.child_by_field_name("function")?;
+        let callee = node.field(Field::Function)?;
         let mut call = Call { span: self.source.span(node), ..Call::default() };
         let mut cast = self.bracketed_type(callee).filter(|kind| is_plain_type(&kind.name));
         match callee.kind() {
@@ -180,8 +181,7 @@ impl Body<'_> {
                     call.name = name.to_owned();
                 }
                 if matches!(name, "static_cast" | "reinterpret_cast" | "const_cast" | "dynamic_cast") {
-                    cast =
-                        Some(self.source.type_of(callee.child_by_field_name("arguments")?.named_child(0)?));
+                    cast = Some(self.source.type_of(callee.field(Field::Arguments)?.named_child(0)?));
                 } else if is_plain_type(name) {
                     cast = Some(Type::default());
                 }
@@ -194,7 +194,7 @@ impl Body<'_> {
         {
             call.form = CallForm::Launch(self.arguments(Some(configuration)));
         }
-        call.arguments = self.arguments(node.child_by_field_name("arguments"));
+        call.arguments = self.arguments(node.field(Field::Arguments));
         Some(match (cast, &*call.name, call.arguments.len()) {
             (Some(kind), _, 1) => Expr::Cast(kind, Box::new(call.arguments.pop()?)),
             (Some(_), ..) => Expr::Operation(call.arguments),

@@ -4,14 +4,19 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::tokens::{Token, Tokens, contains};
-use super::{device_code, macros};
+use super::{device_code, macros, repairs};
 use crate::facts::source::events::Unit;
 
 const MOST_NESTING: usize = 1024;
 /// Tokens with no comma, semicolon or brace among them. `(a)(a)(a)…` takes the parser quadratic time.
 const LONGEST_RUN: usize = 1500;
-/// Endings of macros that export a host function.
-const EXPORT_MACROS: &[&str] = &["API", "EXPORT", "EXPORTS", "CALL", "EXTERN", "EXTERN_C", "PUBLIC"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Bracket {
+    Round,
+    Class,
+    Other,
+}
 
 struct Splitter<'a> {
     code: &'a [u8],
@@ -23,8 +28,7 @@ struct Splitter<'a> {
     items: Vec<Range<usize>>,
     blanks: Vec<Range<usize>>,
     repairs: Vec<(usize, u8)>,
-    /// The open brackets, and whether each is the body of a class.
-    open: Vec<bool>,
+    open: Vec<Bracket>,
     item_start: Option<usize>,
     /// Where the declaration or statement began that is being read, at any depth.
     statement_start: Option<usize>,
@@ -87,19 +91,32 @@ impl<'a> Splitter<'a> {
         self.item_is_too_dense |= self.run > LONGEST_RUN;
         match token.text {
             b"struct" | b"class" | b"union" => self.statement_is_class = true,
-            b"(" | b"[" => {
-                self.statement_has_brackets |= token.text == b"(";
-                self.open.push(false);
+            b"(" => {
+                self.statement_has_brackets = true;
+                self.open.push(Bracket::Round);
             }
+            b"[" => self.open.push(Bracket::Other),
             b")" | b"]" => drop(self.open.pop()),
             // Tables of data can be huge, and hold no code.
             b"{" if previous == b"=" && self.open.is_empty() => {
                 let is_closed = self.tokens.close(b'{', b'}');
                 self.blanks.extend(is_closed.then(|| token.end()..self.tokens.at - 1));
             }
+            // The grammar lacks a default argument in braces.
+            b"{" if previous == b"=" && self.open.last() == Some(&Bracket::Round) => {
+                self.tokens.close(b'{', b'}');
+                self.replace_by_number(token);
+            }
+            b"sizeof" if self.tokens.peek() == b"(" => {
+                self.tokens.next();
+                self.tokens.close(b'(', b')');
+                self.replace_by_number(token);
+            }
+            b"*" => self.repairs.extend(repairs::for_star(self.code, token)),
             b"{" => {
                 self.in_function |= self.open.is_empty() && self.statement_has_brackets;
-                self.open.push(self.statement_is_class && !self.statement_has_brackets);
+                let is_class = self.statement_is_class && !self.statement_has_brackets;
+                self.open.push(if is_class { Bracket::Class } else { Bracket::Other });
                 self.end_statement();
             }
             b"}" => {
@@ -119,6 +136,14 @@ impl<'a> Splitter<'a> {
         }
     }
 
+    /// By one whose value is not tracked, from `first` to the last token that was read.
+    fn replace_by_number(&mut self, first: Token) {
+        if first.start + 2 <= self.tokens.at {
+            self.repairs.extend([(first.start, b'.'), (first.start + 1, b'0')]);
+            self.blanks.push(first.start + 2..self.tokens.at);
+        }
+    }
+
     fn end_statement(&mut self) {
         (self.statement_start, self.statement_has_brackets, self.statement_is_class) = (None, false, false);
     }
@@ -135,10 +160,12 @@ impl<'a> Splitter<'a> {
 
     /// Whether the token, and perhaps what follows it, is left out.
     fn drops(&mut self, token: Token<'a>, previous: &[u8]) -> bool {
-        if self.item_start.is_none() && self.opens_or_closes_namespace(token) {
+        if self.item_start.is_none()
+            && (self.opens_or_closes_namespace(token) || self.skips_instantiation(token))
+        {
             return true;
         }
-        let declares = self.open.last().is_none_or(|is_class| *is_class);
+        let declares = self.open.last().is_none_or(|open| *open == Bracket::Class);
         match token.text {
             b"__global__" | b"__device__" => self.drops_device_function(token, previous),
             b"__align__" | b"__builtin_align__" | b"alignas" | b"__attribute__" | b"__declspec"
@@ -146,12 +173,17 @@ impl<'a> Splitter<'a> {
             b"__host__" | b"__forceinline__" | b"__noinline__" | b"__restrict__" | b"CUDART_CB" => {
                 self.blank(token)
             }
+            // Before a dependent name; the grammar lacks that in expressions and in `using`.
+            b"typename" => {
+                self.tokens.clone().nth(1).is_some_and(|after| matches!(after.text, b"::" | b"<"))
+                    && self.blank(token)
+            }
             _ if !token.is_name() => false,
             // A macro that stands for a piece of a string.
             _ if previous == b"\"" && matches!(self.tokens.peek(), b"\"" | b"," | b")") => self.blank(token),
             _ if !declares && previous != b"]" => {
                 let starts_statement = self.statement_start.is_none();
-                self.repairs.extend(macros::repairs(self.code, token, previous, starts_statement));
+                self.repairs.extend(repairs::for_name(self.code, token, previous, starts_statement));
                 false
             }
             name => match self.macros.get(name).copied() {
@@ -184,6 +216,19 @@ impl<'a> Splitter<'a> {
         opens
     }
 
+    /// `template class Buffer<float>;` holds no code, and the grammar lacks it.
+    fn skips_instantiation(&mut self, token: Token<'a>) -> bool {
+        let skips = match token.text {
+            b"template" => self.tokens.peek() != b"<",
+            b"extern" => self.tokens.peek() == b"template",
+            _ => false,
+        };
+        if skips && !self.tokens.any(|next| next.text == b";") {
+            self.unit.first_error.get_or_insert(token.start);
+        }
+        skips
+    }
+
     fn blank(&mut self, from: Token) -> bool {
         self.blanks.push(from.start..self.tokens.at);
         true
@@ -211,12 +256,20 @@ impl<'a> Splitter<'a> {
             self.looked_until = ahead.at;
             return is_closed && !matches!(ahead.peek(), b"{" | b":") && self.drops_with_arguments(name);
         }
-        let is_qualifier = next.is_name()
-            && !matches!(next.text, b"operator" | b"const")
-            && ahead.next().is_some_and(|after| after.is_name() || matches!(after.text, b"*" | b"&" | b"<"));
+        if macros::names_a_namespace_edge(name.text) {
+            return self.blank(name);
+        }
+        let Some(after) = ahead.next().filter(|_| next.is_name() || next.text == b"~") else { return false };
+        // A type may be in capitals too, as in `BOOL ready()` and `BOOL const done`.
+        let is_qualifier = if macros::names_a_qualifier(name.text) {
+            !matches!(after.text, b";" | b"," | b"[" | b"{")
+                && (after.text != b"=" || next.text == b"operator")
+        } else {
+            !matches!(next.text, b"operator" | b"const")
+                && (after.is_name() || matches!(after.text, b"*" | b"&" | b"<"))
+        };
         // A macro from another file may well stand for `__device__`.
-        let is_host =
-            is_defined_here || EXPORT_MACROS.iter().any(|ending| name.text.ends_with(ending.as_bytes()));
+        let is_host = is_defined_here || macros::names_an_export(name.text);
         is_qualifier && ((!is_host && self.drops_device_function(name, b"")) || self.blank(name))
     }
 
@@ -224,7 +277,8 @@ impl<'a> Splitter<'a> {
         if qualifier.start < self.looked_until {
             return false;
         }
-        let in_statement = self.open.last().is_some_and(|is_class| !is_class) || self.statement_has_brackets;
+        let in_statement =
+            self.open.last().is_some_and(|open| *open != Bracket::Class) || self.statement_has_brackets;
         let is_lambda = matches!(previous, b"]" | b"__host__") && in_statement;
         let function = match device_code::read(self.tokens.clone(), is_lambda) {
             Ok(function) => function,

@@ -1,35 +1,54 @@
-//! Makes the use of a macro inside a function look like a call, which the grammar can read.
+//! What can be told of a macro from its definition, or from its name alone.
 
-use super::tokens::{Token, Tokens};
+use super::tokens::{Tokens, contains};
+use crate::facts::source::events::Macro;
 
-/// Look-ahead stops here, which keeps it linear.
-const LONGEST_USE: usize = 1000;
+/// Endings of macros that export a host function.
+const EXPORTS: &[&str] = &["API", "EXPORT", "EXPORTS", "CALL", "EXTERN", "EXTERN_C", "PUBLIC"];
+/// Endings of macros that qualify a function, and are never its type.
+const QUALIFIERS: &[&str] =
+    &["_API", "_EXPORT", "_DEVICE", "_HOST", "_CALLABLE", "_FUNC", "_FUNCTION", "INLINE", "_CONSTEXPR"];
 
-/// A byte to change, and what to, for a name in a function's body.
-pub fn repairs(code: &[u8], name: Token, previous: &[u8], starts_statement: bool) -> Option<(usize, u8)> {
-    let ahead = &code[name.end()..code.len().min(name.end() + LONGEST_USE)];
-    let mut tokens = Tokens::new(ahead);
-    // `M(float, x)`: the type becomes a name.
-    if previous == b"(" || previous == b"," {
-        let is_argument = is_built_in_type(name.text)
-            && (tokens.peek() == b"," || (previous == b"," && tokens.peek() == b")"));
-        return is_argument.then_some((name.start, b'_'));
-    }
-    if !starts_statement || !name.looks_like_macro() {
-        return None;
-    }
-    // `M(x)` or `M` alone on its line: it gets a semicolon.
-    if tokens.peek() == b"(" {
-        tokens.next();
-        tokens.close(b'(', b')').then_some(())?;
-    }
-    let end = tokens.at;
-    let next = tokens.next()?;
-    let ends_line = ahead[end..next.start].contains(&b'\n');
-    (ends_line && (next.is_name() || next.text == b"}")).then_some((name.end() + end, b';'))
+fn ends_in(name: &[u8], endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.ends_with(ending.as_bytes()))
 }
 
-fn is_built_in_type(name: &[u8]) -> bool {
-    matches!(name, b"float" | b"double" | b"int" | b"char" | b"bool" | b"short" | b"long" | b"size_t")
-        || (name.ends_with(b"_t") && (name.starts_with(b"int") || name.starts_with(b"uint")))
+pub fn names_an_export(name: &[u8]) -> bool {
+    ends_in(name, EXPORTS)
+}
+
+pub fn names_a_qualifier(name: &[u8]) -> bool {
+    ends_in(name, QUALIFIERS)
+}
+
+pub fn names_a_namespace_edge(name: &[u8]) -> bool {
+    contains(name, "NAMESPACE") && (contains(name, "BEGIN") || contains(name, "END"))
+}
+
+pub fn summarize(name: &[u8], definition: &[u8]) -> Macro {
+    let mut tokens = Tokens::new(definition);
+    let takes_arguments = definition.starts_with(b"(");
+    if takes_arguments {
+        tokens.next();
+        tokens.close(b'(', b')');
+    }
+    let body = &definition[tokens.at..];
+    let mut summary = Macro {
+        name: String::from_utf8_lossy(name).into_owned(),
+        is_arithmetic: !contains(body, "++") && !contains(body, "--"),
+        marks_device_code: !takes_arguments && (contains(body, "__device__") || contains(body, "__global__")),
+        ..Macro::default()
+    };
+    while let Some(token) = tokens.next() {
+        let is_keyword = matches!(token.text, b"if" | b"while" | b"for" | b"switch" | b"return" | b"sizeof");
+        if token.is_name() && !is_keyword && tokens.peek() == b"(" {
+            summary.calls.push(token.name());
+        }
+        if !takes_arguments && token.text == body.trim_ascii() {
+            summary.stands_for = Some(token.name());
+        }
+        summary.is_arithmetic &= !matches!(token.text, b"=" | b"&" | b"#" | b";" | b"sizeof" | b"decltype");
+    }
+    summary.is_arithmetic &= summary.calls.is_empty();
+    summary
 }

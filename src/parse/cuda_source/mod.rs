@@ -8,8 +8,10 @@ mod conditions;
 mod declarations;
 mod device_code;
 mod expressions;
+mod fields;
 mod items;
 mod macros;
+mod repairs;
 mod scrub;
 mod statements;
 mod syntax;
@@ -67,7 +69,7 @@ pub fn lower(text: &str) -> Result<Unit, String> {
         return Err("is not source text: it holds NUL bytes".into());
     }
     let mut unit = Unit::default();
-    let (mut code, doubts) = scrub::scrub(text, &mut unit);
+    let (mut code, directives) = scrub::scrub(text, &mut unit);
     let items = items::split(&mut code, &mut unit)?;
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_cuda::LANGUAGE.into()).map_err(|cause| cause.to_string())?;
@@ -80,7 +82,7 @@ pub fn lower(text: &str) -> Result<Unit, String> {
         if budget == 0 {
             return Err("has too many syntax errors to be read as CUDA or C++".into());
         }
-        let source = Source { code: &code[item.clone()], offset: item.start, doubts: &doubts };
+        let source = Source { code: &code[item.clone()], offset: item.start, directives: &directives };
         match parse(&mut parser, source.code, &mut budget) {
             Some(tree) => declarations::lower(source, tree.root_node(), &mut unit),
             None => give_up_on(&code, item, &mut unit),

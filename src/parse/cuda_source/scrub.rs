@@ -3,11 +3,20 @@
 use memchr::memmem;
 
 use super::conditions::Definitions;
-use super::tokens::{Tokens, contains, is_word_byte};
-use crate::facts::source::events::{Allow, Macro, Span, Unit};
+use super::macros;
+use super::tokens::{Tokens, is_word_byte};
+use crate::facts::source::events::{Allow, Span, Unit};
 
 /// Parts of the names of calls that may wait for the GPU, or that only some GPUs allow.
 const DEPENDS_ON_TARGET: &[&str] = &["ync", "wait", "Wait", "Memcpy", "Advise"];
+
+/// What the blanked directives say of the code, as sorted offsets.
+pub struct Directives {
+    /// The ends of each `#if` where a guess may hide a wait.
+    pub doubts: Vec<usize>,
+    /// The statements that OpenMP or OpenACC runs on the GPU.
+    pub offloads: Vec<usize>,
+}
 
 struct Conditional {
     start: usize,
@@ -27,10 +36,12 @@ struct Scrubber<'a> {
     guessed: Vec<Span>,
     /// Allow comments from this index on wait for the next line of code.
     first_waiting_allow: usize,
+    offloads: Vec<usize>,
+    offloads_next_line: bool,
 }
 
-/// The code, at the same offsets, and the sorted ends of each `#if` where a guess may hide a wait.
-pub fn scrub(text: &str, unit: &mut Unit) -> (Vec<u8>, Vec<usize>) {
+/// The code stays at the same offsets.
+pub fn scrub(text: &str, unit: &mut Unit) -> (Vec<u8>, Directives) {
     let text = text.as_bytes();
     let mut scrubber = Scrubber {
         text,
@@ -41,6 +52,8 @@ pub fn scrub(text: &str, unit: &mut Unit) -> (Vec<u8>, Vec<usize>) {
         skipping_from: None,
         guessed: Vec::new(),
         first_waiting_allow: 0,
+        offloads: Vec::new(),
+        offloads_next_line: false,
     };
     scrubber.run();
     let mut waits: Vec<usize> =
@@ -52,7 +65,7 @@ pub fn scrub(text: &str, unit: &mut Unit) -> (Vec<u8>, Vec<usize>) {
     let mut doubts: Vec<_> =
         scrubber.guessed.iter().filter(has_wait).flat_map(|at| [at.start, at.end]).collect();
     doubts.sort_unstable();
-    (scrubber.code, doubts)
+    (scrubber.code, Directives { doubts, offloads: scrubber.offloads })
 }
 
 impl Scrubber<'_> {
@@ -75,6 +88,9 @@ impl Scrubber<'_> {
                     if std::mem::take(&mut line_is_empty) {
                         directive = rest.starts_with(b"#").then_some(at);
                         self.place_allows(at);
+                        if directive.is_none() && self.skipping_from.is_none() {
+                            self.offloads.extend(std::mem::take(&mut self.offloads_next_line).then_some(at));
+                        }
                     }
                     self.token(at)
                 }
@@ -196,8 +212,9 @@ impl Scrubber<'_> {
             }
             b"define" if is_active => {
                 self.definitions.define(name, &rest[name.len()..]);
-                return self.unit.macros.push(summarize_macro(name, &rest[name.len()..]));
+                return self.unit.macros.push(macros::summarize(name, &rest[name.len()..]));
             }
+            b"pragma" if is_active => return self.offloads_next_line |= offloads(rest),
             b"undef" if is_active => return self.definitions.undefine(name),
             _ => return,
         };
@@ -235,30 +252,13 @@ fn allowed_codes(comment: &[u8]) -> Vec<String> {
     list.unwrap_or_default().split(',').map(code).collect()
 }
 
-fn summarize_macro(name: &[u8], definition: &[u8]) -> Macro {
-    let mut tokens = Tokens::new(definition);
-    let takes_arguments = definition.starts_with(b"(");
-    if takes_arguments {
-        tokens.next();
-        tokens.close(b'(', b')');
+/// Whether a pragma's statement runs on the GPU. Those that only move data govern host code.
+fn offloads(pragma: &[u8]) -> bool {
+    let mut words = Tokens::new(pragma).map(|token| token.text);
+    match (words.next(), words.next(), words.next()) {
+        (Some(b"omp"), Some(b"target"), Some(b"data" | b"enter" | b"exit" | b"update")) => false,
+        (Some(b"omp"), Some(b"target"), _) => true,
+        (Some(b"acc"), Some(b"parallel" | b"kernels" | b"serial"), _) => true,
+        _ => false,
     }
-    let body = &definition[tokens.at..];
-    let mut summary = Macro {
-        name: String::from_utf8_lossy(name).into_owned(),
-        is_arithmetic: !contains(body, "++") && !contains(body, "--"),
-        marks_device_code: !takes_arguments && (contains(body, "__device__") || contains(body, "__global__")),
-        ..Macro::default()
-    };
-    while let Some(token) = tokens.next() {
-        let is_keyword = matches!(token.text, b"if" | b"while" | b"for" | b"switch" | b"return" | b"sizeof");
-        if token.is_name() && !is_keyword && tokens.peek() == b"(" {
-            summary.calls.push(token.name());
-        }
-        if !takes_arguments && token.text == body.trim_ascii() {
-            summary.stands_for = Some(token.name());
-        }
-        summary.is_arithmetic &= !matches!(token.text, b"=" | b"&" | b"#" | b";" | b"sizeof" | b"decltype");
-    }
-    summary.is_arithmetic &= summary.calls.is_empty();
-    summary
 }

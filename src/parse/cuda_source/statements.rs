@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use tree_sitter::Node;
 
+use super::fields::{Field, Fields};
 use super::syntax::{Declared, MOST_DEPTH, Source, children};
 use super::tokens::contains;
 use crate::facts::source::events::{
@@ -25,12 +26,13 @@ pub struct Body<'a> {
 impl<'a> Body<'a> {
     pub fn new(source: Source<'a>, parameters: Option<Node>, definition: Node) -> Self {
         let start = source.span(definition).start;
+        let doubts = &source.directives.doubts;
         let mut body = Self {
             source,
             function: Function::default(),
             visible: HashMap::new(),
             in_scope: Vec::new(),
-            doubts: &source.doubts[source.doubts.partition_point(|&at| at < start)..],
+            doubts: &doubts[doubts.partition_point(|&at| at < start)..],
             depth: 0,
             too_deep_at: None,
         };
@@ -110,7 +112,11 @@ impl<'a> Body<'a> {
     }
 
     pub fn statement(&mut self, node: Node, events: &mut Vec<Event>) {
-        self.pass_doubts(self.source.span(node).start, events);
+        let start = self.source.span(node).start;
+        self.pass_doubts(start, events);
+        if self.source.directives.offloads.binary_search(&start).is_ok() {
+            return events.push(Event::Evaluate(Expr::Unknown(self.source.names_in(node))));
+        }
         let kind = node.kind();
         let holds_statements = matches!(
             kind,
@@ -136,8 +142,7 @@ impl<'a> Body<'a> {
             "declaration" => self.declaration(node, events),
             "if_statement" => self.scope(events, |body, events| {
                 let condition = body.head(node, events);
-                let arms =
-                    ["consequence", "alternative"].map(|arm| body.block(node.child_by_field_name(arm)));
+                let arms = [Field::Consequence, Field::Alternative].map(|arm| body.block(node.field(arm)));
                 events.push(Event::Branch(condition, arms.into()));
             }),
             "for_statement" | "while_statement" | "do_statement" | "for_range_loop" => {
@@ -158,7 +163,7 @@ impl<'a> Body<'a> {
             }
             "try_statement" => children(node).into_iter().for_each(|part| self.statement(part, events)),
             "catch_clause" => {
-                let handler = self.block(node.child_by_field_name("body"));
+                let handler = self.block(node.field(Field::Body));
                 let condition = Condition { value: Expr::OPAQUE, kind: ConditionKind::Status };
                 let arm = [Event::Doubt].into_iter().chain(handler).collect();
                 events.push(Event::Branch(condition, vec![arm, Vec::new()]));
@@ -222,15 +227,12 @@ impl<'a> Body<'a> {
 
     /// The condition of an `if`, a `while` or a `switch`, after what it declares.
     fn head(&mut self, node: Node, events: &mut Vec<Event>) -> Condition {
-        let mut value = node.child_by_field_name("condition");
+        let mut value = node.field(Field::Condition);
         if let Some(clause) =
             value.filter(|clause| clause.kind() == "condition_clause" && !clause.has_error())
         {
-            clause
-                .child_by_field_name("initializer")
-                .into_iter()
-                .for_each(|first| self.statement(first, events));
-            value = clause.child_by_field_name("value");
+            clause.field(Field::Initializer).into_iter().for_each(|first| self.statement(first, events));
+            value = clause.field(Field::Value);
         }
         if let Some(declaration) = value.take_if(|value| value.kind() == "declaration") {
             self.declaration(declaration, events);
@@ -256,14 +258,14 @@ impl<'a> Body<'a> {
 
     fn repetition(&mut self, node: Node, events: &mut Vec<Event>) {
         let mut lowered = Loop { tests_first: node.kind() != "do_statement", ..Loop::default() };
-        match node.child_by_field_name("initializer") {
+        match node.field(Field::Initializer) {
             Some(first) if matches!(first.kind(), "declaration" | "init_statement") => {
                 self.statement(first, events)
             }
             Some(first) => events.push(Event::Evaluate(self.expression(first))),
             None => {}
         }
-        if let Some(range) = node.child_by_field_name("right") {
+        if let Some(range) = node.field(Field::Right) {
             let (span, range) = (self.source.span(range), self.expression(range));
             let element = Expr::Element(Box::new([range, Expr::OPAQUE]), span);
             let index = self.source.declared(node).pop().map(|declared| self.declare(declared.variable));
@@ -271,16 +273,16 @@ impl<'a> Body<'a> {
         }
         lowered.test = Some(self.head(node, events).value);
         lowered.repeats = !matches!(lowered.test, Some(Expr::Number(0)));
-        lowered.step = node.child_by_field_name("update").map(|step| self.expression(step));
-        lowered.body.extend(self.block(node.child_by_field_name("body")));
+        lowered.step = node.field(Field::Update).map(|step| self.expression(step));
+        lowered.body.extend(self.block(node.field(Field::Body)));
         events.push(Event::Loop(Box::new(lowered)));
     }
 
     fn switch(&mut self, node: Node, events: &mut Vec<Event>) {
         let condition = Condition { kind: ConditionKind::Case, ..self.head(node, events) };
         let (mut arms, mut has_default) = (Vec::new(), false);
-        for case in node.child_by_field_name("body").map(children).unwrap_or_default() {
-            let (label, mut arm) = (case.child_by_field_name("value"), Vec::new());
+        for case in node.field(Field::Body).map(children).unwrap_or_default() {
+            let (label, mut arm) = (case.field(Field::Value), Vec::new());
             has_default |= label.is_none();
             let statements = if case.kind() == "case_statement" { children(case) } else { vec![case] };
             statements

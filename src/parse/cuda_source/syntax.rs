@@ -2,6 +2,8 @@
 
 use tree_sitter::Node;
 
+use super::fields::{Field, Fields};
+use super::scrub::Directives;
 use super::tokens;
 use crate::facts::source::events::{Layer, Span, Type, Variable};
 
@@ -13,7 +15,7 @@ pub const MOST_DEPTH: usize = 150;
 pub struct Source<'a> {
     pub code: &'a [u8],
     pub offset: usize,
-    pub doubts: &'a [usize],
+    pub directives: &'a Directives,
 }
 
 /// What a declarator declares.
@@ -62,8 +64,8 @@ impl<'a> Source<'a> {
         loop {
             let inner = match node.kind() {
                 "qualified_identifier" => {
-                    scopes.extend(node.child_by_field_name("scope").map(bare));
-                    node.child_by_field_name("name")
+                    scopes.extend(node.field(Field::Scope).map(bare));
+                    node.field(Field::Name)
                 }
                 "dependent_name" | "dependent_type" => node.named_child(0),
                 "operator_name" => return (scopes, self.text(node)),
@@ -80,7 +82,7 @@ impl<'a> Source<'a> {
     pub fn base_type(self, node: Option<Node>) -> Type {
         let named = node.and_then(|node| match node.kind() {
             "primitive_type" | "sized_type_specifier" | "enum_specifier" => None,
-            "struct_specifier" | "class_specifier" | "union_specifier" => node.child_by_field_name("name"),
+            "struct_specifier" | "class_specifier" | "union_specifier" => node.field(Field::Name),
             _ => Some(node),
         });
         let (scopes, name) = named.map(|node| self.path(node)).unwrap_or_default();
@@ -91,21 +93,21 @@ impl<'a> Source<'a> {
     /// Each declarator of a declaration, a field, a parameter or a type in a cast.
     pub fn declared<'t>(self, declaration: Node<'t>) -> Vec<Declared<'t>> {
         let mut common =
-            Variable { kind: self.base_type(declaration.child_by_field_name("type")), ..Variable::default() };
+            Variable { kind: self.base_type(declaration.field(Field::Type)), ..Variable::default() };
         let mut declarators = Vec::new();
         let mut cursor = declaration.walk();
         let mut has_child = cursor.goto_first_child();
         while has_child {
-            match (cursor.field_name(), self.bytes(cursor.node())) {
-                (Some("declarator"), _) => {
+            match self.bytes(cursor.node()) {
+                _ if Field::Declarator.is_at(&cursor) => {
                     declarators.push(self.declarator(Some(cursor.node()), common.clone()))
                 }
-                (Some("default_value" | "value"), _) => {
+                _ if Field::Value.is_at(&cursor) || Field::DefaultValue.is_at(&cursor) => {
                     declarators.last_mut().into_iter().for_each(|last| last.value = Some(cursor.node()));
                 }
-                (_, b"static") => common.is_static = true,
-                (_, b"extern") => common.is_extern = true,
-                (_, b"__managed__") => common.is_managed = true,
+                b"static" => common.is_static = true,
+                b"extern" => common.is_extern = true,
+                b"__managed__" => common.is_managed = true,
                 _ => {}
             }
             has_child = cursor.goto_next_sibling();
@@ -120,10 +122,10 @@ impl<'a> Source<'a> {
         let mut declared = Declared { variable, owner: None, parameters: None, value: None };
         let kind = &mut declared.variable.kind;
         while let Some(node) = next {
-            next = node.child_by_field_name("declarator");
+            next = node.field(Field::Declarator);
             match node.kind().trim_start_matches("abstract_") {
-                "init_declarator" => declared.value = node.child_by_field_name("value"),
-                "function_declarator" => declared.parameters = node.child_by_field_name("parameters"),
+                "init_declarator" => declared.value = node.field(Field::Value),
+                "function_declarator" => declared.parameters = node.field(Field::Parameters),
                 "array_declarator" => kind.layers.push(Layer::Array),
                 "pointer_declarator" => {
                     kind.layers.push(Layer::Pointer);
