@@ -52,7 +52,7 @@ pub fn plain(facts: &Facts, sign: &Sign) -> Option<Finding> {
         .note(quote(facts, sign))
         .fix(Fix::new(fill(&known.advice)?));
     finding.notes.extend(known.notes.iter().filter_map(fill));
-    finding.header = sign.value("header").map(str::to_owned);
+    finding.header = sign.value("header").or(sign.value("declared_in")).map(str::to_owned);
     finding.library = sign.value("library").map(str::to_owned);
     finding.symbols.extend(sign.value("symbol").map(str::to_owned));
     Some(finding)

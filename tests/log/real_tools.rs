@@ -16,8 +16,11 @@ fn nvccs_refusals() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", "__global__ void k() {}\n");
     sandbox.write("net.cu", "#include <cudnn.h>\n");
+    sandbox.write("call.cu", "int start() { return cuInit(0); }\n");
     for (arguments, code) in [
-        (&["-ccbin", "g++", "-arch=sm_35", "k.cu"][..], "unsupported-arch"),
+        (&["-ccbin", "g++", "call.cu"][..], "missing-header"),
+        (&["-ccbin", "g++", "-Wall", "k.cu"], "host-compiler"),
+        (&["-ccbin", "g++", "-arch=sm_35", "k.cu"], "unsupported-arch"),
         (&["-ccbin", "g++", "-target-dir", "sbsa-linux", "k.cu"], "toolkit-incomplete"),
         (&["-ccbin", "g++", "net.cu"], "missing-header"),
         (&["-ccbin", "/no/such/g++", "k.cu"], "host-compiler"),

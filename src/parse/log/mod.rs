@@ -226,7 +226,8 @@ mod tests {
             let mut names = conditions.flat_map(|either| either.split('|'));
             assert!(
                 names.all(|name| is_clue(name)
-                    || ["recent", "needs_no_include", "from_driver", "last_cuda"].contains(&name)),
+                    || ["recent", "removed", "declared_in", "needs_no_include", "from_driver", "last_cuda"]
+                        .contains(&name)),
                 "{}",
                 known.id
             );

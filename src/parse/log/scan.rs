@@ -230,6 +230,8 @@ impl Scanner {
                 *same_line = sign;
             }
         } else if kept.len() < MOST_OF_A_KIND
+            // "Could not load A: B: cannot open" is B's fault, and the exact patterns come first.
+            && !kept.iter().any(|other| other.text == sign.text && other.value("library") != sign.value("library"))
             && !kept.iter().any(|other| other.values == sign.values && key(other) == key(&sign))
         {
             kept.push(sign);

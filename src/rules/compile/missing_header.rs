@@ -4,8 +4,9 @@ use crate::analysis::compilers::{acting_nvcc, failed_lines};
 use crate::facts::Facts;
 use crate::facts::builder::{Builder, Toolkit};
 use crate::facts::sign::Sign;
-use crate::knowledge::libraries;
+use crate::knowledge::{libraries, symbols};
 use crate::report::{Code, Finding, Fix, Remedy};
+use crate::rules::reported;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let Some(builder) = &facts.builder else { return Vec::new() };
@@ -15,7 +16,34 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
     let is_nvccs_own =
         |sign: &Sign| facts.signs.iter().any(|own| own.id == "nvcc-without-headers" && own.text == sign.text);
     let signs = facts.signs.iter().filter(|sign| sign.code == Code::MissingHeader && !is_nvccs_own(sign));
-    signs.filter_map(|sign| missing(facts, builder, by_nvcc.map(|(toolkit, _)| toolkit), sign)).collect()
+    let compiling = by_nvcc.map(|(toolkit, _)| toolkit);
+    let not_found = signs.filter_map(|sign| missing(facts, builder, compiling, sign));
+    let toolkit = compiling.or(builder.toolkit());
+    not_found.chain(facts.signs.iter().filter_map(|sign| not_included(facts, toolkit?, sign))).collect()
+}
+
+/// The toolkit's release tells a forgotten `#include` from a function that it lacks.
+fn not_included(facts: &Facts, toolkit: &Toolkit, sign: &Sign) -> Option<Finding> {
+    match sign.id.as_str() {
+        "include-missing" => {}
+        "changed-call-not-declared" => {
+            let is_absent = symbols::find(sign.value("symbol")?)?.is_absent_from(toolkit.version()?);
+            // A host compiler may have taken its headers from another toolkit.
+            (!is_absent && !failed_lines(facts).is_empty()).then_some(())?;
+        }
+        _ => return None,
+    }
+    let as_include = Sign { id: "include-missing".into(), code: Code::MissingHeader, ..sign.clone() };
+    let mut finding = reported::plain(facts, &as_include)?;
+    finding.include_dir = toolkit.include_dir_of(sign.value("declared_in")?);
+    Some(located(finding, facts, sign))
+}
+
+fn located(finding: Finding, facts: &Facts, sign: &Sign) -> Finding {
+    match source_path(facts, sign) {
+        Some(file) => finding.at(file, sign.value("line").and_then(|line| line.parse().ok())),
+        None => finding,
+    }
 }
 
 fn missing(facts: &Facts, builder: &Builder, compiling: Option<&Toolkit>, sign: &Sign) -> Option<Finding> {
@@ -40,9 +68,7 @@ fn missing(facts: &Facts, builder: &Builder, compiling: Option<&Toolkit>, sign: 
     };
     let mut finding = Finding::error(Code::MissingHeader, message).about(&library.name);
     (finding.header, finding.library) = (Some(header.to_owned()), Some(library.name.clone()));
-    if let Some(file) = source_path(facts, sign) {
-        finding = finding.at(file, sign.value("line").and_then(|line| line.parse().ok()));
-    }
+    finding = located(finding, facts, sign);
     let Some(folder) = folder else {
         let is_template_library =
             ["thrust/", "cub/", "cuda/", "nv/"].iter().any(|start| header.starts_with(start));
@@ -69,7 +95,9 @@ fn missing(facts: &Facts, builder: &Builder, compiling: Option<&Toolkit>, sign: 
 /// A compiler names files from the folder that it ran in.
 fn source_path(facts: &Facts, sign: &Sign) -> Option<PathBuf> {
     // The sign's own `file` stops at a space.
-    let (before, _) = sign.text.split_once(&format!(":{}:", sign.value("line")?))?;
+    let line = sign.value("line")?;
+    let split = |place: String| sign.text.split_once(&place);
+    let (before, _) = split(format!(":{line}:")).or_else(|| split(format!("({line}): ")))?;
     let file = before.rsplit(": ").next()?.trim().trim_start_matches("cargo:warning=");
     let member = || Some(&facts.project.as_ref()?.member(sign.package.as_deref()?)?.folder);
     let folder = facts.command.as_ref().map(|attempt| &attempt.folder).or_else(member);

@@ -59,7 +59,7 @@ impl Case<'_> {
             "gcc-too-new" => self.too_new(refused, CompilerFamily::Gcc),
             "clang-too-new" => self.too_new(refused, CompilerFamily::Clang),
             "compiler-missing" => self.missing(through_cc),
-            _ if sign.id.starts_with("msvc-") => return None,
+            _ if sign.id.starts_with("msvc-") || sign.id.starts_with("flag-") => return None,
             _ => {
                 let current = refused.or(acting.into_iter().flatten().next());
                 let name = current.map_or("the host compiler".to_owned(), Compiler::name);
