@@ -243,3 +243,29 @@ fn a_script_that_first_asks_path_for_nvcc_is_given_path() {
         assert!(variable(&report, NOT_SEEN, "PATH").starts_with(&conda.path("bin")));
     }
 }
+
+#[test]
+fn a_search_too_winding_to_follow_is_guessed_once_it_has_failed() {
+    let conda = need!(Toolkit::conda("12.9"));
+    for (name, fallback, file, value) in [
+        ("CUDA_SDK_ROOT", "", "include/nvrtc.h", "targets/x86_64-linux"),
+        ("CUDA_INCLUDE_PATH", "/include", "cuda.h", "targets/x86_64-linux/include"),
+    ] {
+        let mut sandbox = with_script(&format!(
+            r#"fn main() {{
+    let named = std::env::var("{name}").unwrap_or_default();
+    let mut folders: Vec<_> = std::env::split_paths(&named).collect();
+    folders.push("/opt/cuda-1.0{fallback}".into());
+    folders.retain(|folder| folder.join("{file}").is_file());
+    assert!(!folders.is_empty(), "could not find a CUDA installation");
+}}
+"#
+        ));
+        conda.install(&mut sandbox);
+        expect(foresee(&sandbox, &[]), &[], &[]);
+        let report = expect(diagnose(&sandbox, &[]), &[NOT_SEEN], &[]);
+        assert_eq!(variable(&report, NOT_SEEN, name), conda.path(value));
+        sandbox.apply(&report);
+        sandbox.cargo(&["build"]).exits(0);
+    }
+}

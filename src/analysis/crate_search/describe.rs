@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use super::script_uses::{self, Use};
-use super::{World, architecture, bindings, script_searches};
+use super::{World, architecture, bindings, guess, script_searches};
 use crate::facts::project::{CudaCrate, Link, Load, Lookup, Package};
+use crate::facts::sign::Sign;
 use crate::knowledge::crates::{self, ByFeature, Profile};
 
 /// `None` if it has nothing to do with CUDA. `all` tells the versions of its helpers.
-pub fn describe(package: &Package, all: &[Package], world: World) -> Option<CudaCrate> {
+pub fn describe(package: &Package, all: &[Package], signs: &[Sign], world: World) -> Option<CudaCrate> {
     let mut described = CudaCrate {
         name: package.name.clone(),
         version: package.version.clone(),
@@ -57,6 +58,9 @@ pub fn describe(package: &Package, all: &[Package], world: World) -> Option<Cuda
     }
 
     script_searches::add(&mut described, package, world);
+    if described.lookups.is_empty() {
+        described.lookups.extend(guess::lookup(package, signs, world));
+    }
     architecture::add_from_script(&mut described, package, world);
     forget_what_it_sets(&mut described, package);
     bindings::add(&mut described, package, &own, world.env);

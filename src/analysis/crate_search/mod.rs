@@ -6,6 +6,7 @@ mod cure;
 mod describe;
 pub mod evidence;
 pub mod features;
+mod guess;
 mod links;
 pub mod manifest_edit;
 mod replay;

@@ -171,12 +171,13 @@ fn root_search(folder: &Text) -> Option<(Search, String)> {
     Some((search, rest.trim_matches('/').to_owned()))
 }
 
+pub fn names_a_root(variable: &str) -> bool {
+    variable.contains("CUDA") && ["HOME", "PATH", "ROOT", "DIR"].iter().any(|end| variable.ends_with(end))
+}
+
 /// Variables that name a toolkit, and without which the script stops.
 fn required_variables(script: &Script, judge: &Judge) -> Vec<(Search, usize)> {
-    let names_root = |name: &str| {
-        name.contains("CUDA") && ["HOME", "PATH", "ROOT", "DIR"].iter().any(|end| name.ends_with(end))
-    };
-    let reads = script.variables.iter().filter(|read| read.required && names_root(&read.name));
+    let reads = script.variables.iter().filter(|read| read.required && names_a_root(&read.name));
     let reads = reads
         .filter(|read| !VariableRead::is_from_cargo(&read.name) && judge.runs(&read.condition).is_some());
     let search = |name: &String| Search {

@@ -57,7 +57,10 @@ pub fn complete(context: &Context, facts: &mut Facts) {
     let world = World { builder, env: &builder.env, disk: files };
     let mut crates: Vec<CudaCrate> = Vec::new();
     for package in &project.packages {
-        let Some(mut described) = crate_search::describe(package, &project.packages, world) else { continue };
+        let Some(mut described) = crate_search::describe(package, &project.packages, &facts.signs, world)
+        else {
+            continue;
+        };
         if !crates.iter().any(|known| (&known.name, &known.version) == (&package.name, &package.version)) {
             output::add(context, &project, builder, build, &mut described);
             crates.push(described);

@@ -1,0 +1,59 @@
+//! The search of a script that was too winding to follow, and that has just said that it finds no CUDA.
+
+use super::World;
+use super::script_searches::names_a_root;
+use super::script_uses::Judge;
+use crate::facts::project::{Finds, Lookup, Package, Search};
+use crate::facts::sign::Sign;
+use crate::report::Code;
+
+/// Put together from the variables that the script reads and the paths that it spells. Only that
+/// failure makes so rough a guess fair, and its fix is then tried like any other.
+pub fn lookup(package: &Package, signs: &[Sign], world: World) -> Option<Lookup> {
+    let said = signs.iter().find(|sign| {
+        matches!(sign.code, Code::ToolkitNotSeen | Code::ToolkitNotFound)
+            && sign.package.as_ref() == Some(&package.name)
+    })?;
+    let (script, judge) = (&package.script.as_ref()?.parsed, Judge::new(package, world));
+    let mut reads = script
+        .variables
+        .iter()
+        .filter(|read| names_a_root(&read.name) && judge.runs(&read.condition).is_some());
+    let read = reads.next()?;
+
+    let literals = script.literals.iter().filter(|literal| judge.runs(&literal.condition).is_some());
+    let paths = literals.map(|literal| literal.text.as_str()).filter(|text| !text.contains([' ', '{']));
+    let fixed = paths.clone().filter(|path| path.starts_with('/') && path.contains("cuda"));
+    let is_below_root =
+        |path: &&str| ["include/", "lib64/", "lib/", "bin/"].iter().any(|top| path.starts_with(top));
+    let marker = (paths.clone().find(is_below_root)).unwrap_or_else(|| {
+        usual_marker(&read.name, fixed.clone().next(), said.code == Code::ToolkitNotFound)
+    });
+
+    let mut looks = vec![format!("${}", read.name)];
+    for place in reads.map(|other| format!("${}", other.name)).chain(fixed.map(str::to_owned)) {
+        if !looks.contains(&place) {
+            looks.push(place);
+        }
+    }
+    let search = Search {
+        finds: Finds::Root,
+        looks,
+        markers: vec![marker.to_owned()],
+        advise: Some(read.name.clone()),
+        ..Search::default()
+    };
+    Some(Lookup { search, place: judge.place(read.line), ..Lookup::default() })
+}
+
+/// A variable may name a folder inside the toolkit; its name or its fallback tells which.
+fn usual_marker(variable: &str, fallback: Option<&str>, wants_nvcc: bool) -> &'static str {
+    match fallback.and_then(|path| path.trim_end_matches('/').rsplit('/').next()) {
+        _ if variable.contains("INC") => "cuda.h",
+        Some("include") => "cuda.h",
+        Some("lib" | "lib64") => "libcudart.so",
+        None if variable.contains("LIB") => "libcudart.so",
+        _ if wants_nvcc => "bin/nvcc",
+        _ => "include/cuda.h",
+    }
+}
