@@ -4,6 +4,7 @@ pub mod compatibility;
 pub mod compilers;
 pub mod crate_search;
 pub mod device_fit;
+mod install;
 pub mod link;
 pub mod loader;
 pub mod memory;

@@ -37,13 +37,13 @@ pub struct Profile {
     pub default_features: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Table {
     profile: Vec<Profile>,
 }
 
 static TABLE: LazyLock<Table> =
-    LazyLock::new(|| toml::from_str(include_str!("../../knowledge/crates.toml")).unwrap_or_default());
+    LazyLock::new(|| super::embedded(include_str!("../../knowledge/crates.toml")));
 
 /// Every profile of one version of a crate, whatever its features. An unknown version is the newest.
 pub fn of(name: &str, version: &str) -> impl Iterator<Item = &'static Profile> {
@@ -94,8 +94,7 @@ mod tests {
 
     #[test]
     fn the_table_is_well_formed() {
-        let table: Table = toml::from_str(include_str!("../../knowledge/crates.toml")).unwrap();
-        for search in table.profile.iter().flat_map(|profile| &profile.search) {
+        for search in TABLE.profile.iter().flat_map(|profile| &profile.search) {
             let is_read = |name: &String| search.variables().any(|own| own == name);
             assert!(search.advise.iter().all(is_read), "{search:?} advises a variable that it does not read");
         }

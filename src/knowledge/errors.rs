@@ -5,6 +5,13 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+pub const OUT_OF_MEMORY: i32 = 2;
+/// All that a link-time stub ever answers.
+pub const STUB: i32 = 34;
+pub const INSUFFICIENT_DRIVER: i32 = 35;
+pub const NO_DEVICE: i32 = 100;
+pub const NOT_SUPPORTED: i32 = 801;
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CudaError {
@@ -24,10 +31,8 @@ pub fn all() -> &'static [CudaError] {
     struct Table {
         error: Vec<CudaError>,
     }
-    static TABLE: LazyLock<Table> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../knowledge/errors.toml"))
-            .expect("the embedded error table is valid")
-    });
+    static TABLE: LazyLock<Table> =
+        LazyLock::new(|| super::embedded(include_str!("../../knowledge/errors.toml")));
     &TABLE.error
 }
 

@@ -45,8 +45,7 @@ pub fn all() -> &'static [Library] {
         library: Vec<Library>,
     }
     static ALL: LazyLock<Vec<Library>> = LazyLock::new(|| {
-        let mut table: Table =
-            toml::from_str(include_str!("../../knowledge/libraries.toml")).expect("libraries.toml is valid");
+        let mut table: Table = super::embedded(include_str!("../../knowledge/libraries.toml"));
         for library in &mut table.library {
             library.header = library.headers.first().cloned().unwrap_or_default();
         }

@@ -2,8 +2,16 @@
 
 pub mod crates;
 pub mod errors;
+pub mod features;
+pub mod glibc;
 pub mod libraries;
+pub mod packages;
 pub mod platforms;
 pub mod releases;
 pub mod signs;
 pub mod symbols;
+
+/// A damaged table must not pass for an empty one.
+fn embedded<T: serde::de::DeserializeOwned>(table: &str) -> T {
+    toml::from_str(table).expect("an embedded table is valid")
+}

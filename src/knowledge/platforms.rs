@@ -50,9 +50,8 @@ pub struct Platforms {
 }
 
 pub fn table() -> &'static Platforms {
-    static TABLE: LazyLock<Platforms> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../knowledge/platforms.toml")).expect("the embedded table is valid")
-    });
+    static TABLE: LazyLock<Platforms> =
+        LazyLock::new(|| super::embedded(include_str!("../../knowledge/platforms.toml")));
     &TABLE
 }
 

@@ -40,9 +40,8 @@ struct Table {
     release: Vec<Release>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../knowledge/releases.toml")).expect("the embedded table is valid")
-});
+static TABLE: LazyLock<Table> =
+    LazyLock::new(|| super::embedded(include_str!("../../knowledge/releases.toml")));
 
 /// Oldest first.
 pub fn all() -> &'static [Release] {

@@ -86,7 +86,7 @@ pub fn table() -> &'static Table {
     static TABLE: LazyLock<Table> = LazyLock::new(|| {
         let mut all = Table::default();
         for file in FILES {
-            let part: Table = toml::from_str(file).expect("the embedded sign tables are valid");
+            let part: Table = super::embedded(file);
             all.sign.extend(part.sign);
             all.clue.extend(part.clue);
             all.builder.extend(part.builder);

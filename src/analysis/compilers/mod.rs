@@ -3,11 +3,8 @@
 mod demand;
 mod runtime;
 
-use std::sync::LazyLock;
-
 pub use demand::{Demand, demands, foreseen, is_machine_check};
 pub use runtime::{Source, foreign_parts};
-use serde::Deserialize;
 
 use crate::facts::builder::{Builder, Compiler, Nvcc, Toolkit};
 use crate::facts::command::{CommandLine, Tool};
@@ -93,25 +90,4 @@ pub fn release_to_install(facts: &Facts, wanted: &[Arch]) -> Option<Version> {
     let oldest_driver = facts.machines.iter().filter_map(|machine| machine.driver_cuda).min();
     let for_driver = fitting.clone().find(|cuda| oldest_driver.is_some_and(|driver| *cuda <= driver));
     for_driver.or_else(|| fitting.next())
-}
-
-#[derive(Debug, Deserialize)]
-pub struct GlibcClash {
-    named: Vec<String>,
-    /// The first glibc that has it.
-    pub glibc: Version,
-    /// The first CUDA release that does not.
-    pub mended: Version,
-}
-
-/// The clash that a compiler's error is about.
-pub fn glibc_clash(error: &str) -> Option<&'static GlibcClash> {
-    #[derive(Default, Deserialize)]
-    struct Table {
-        clash: Vec<GlibcClash>,
-    }
-    static TABLE: LazyLock<Table> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../../knowledge/glibc-headers.toml")).unwrap_or_default()
-    });
-    TABLE.clash.iter().find(|clash| clash.named.iter().any(|word| error.contains(word)))
 }

@@ -14,10 +14,10 @@ use self::session::Session;
 use self::voice::Voice;
 use super::transcript::MOST_GPUS;
 use crate::facts::probe::Test;
+use crate::knowledge::errors::NO_DEVICE;
 
 /// The first argument of the probe's process. The others come from `Plan::arguments`.
 const FLAG: &str = "--internal-driver-probe";
-const NO_DEVICE: i32 = 100;
 
 /// Why a test ends early.
 enum Stop {

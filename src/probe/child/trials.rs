@@ -5,9 +5,9 @@ use super::memory::{Attachment, COUNT, Kind, Values};
 use super::session::Session;
 use super::{Stop, Tried};
 use crate::facts::probe::Test;
+use crate::knowledge::errors::NOT_SUPPORTED;
 
 const DEFAULT_STREAM: Handle = std::ptr::null_mut();
-const NOT_SUPPORTED: i32 = 801;
 
 const FIRST_WRITE: &str = "the CPU's write before the kernel";
 const READ_BACK: &str = "the CPU's read after the synchronize";

@@ -4,7 +4,7 @@ use super::probe_failed::NO_START;
 use super::witness;
 use crate::facts::Facts;
 use crate::facts::probe::{DriverStart, Fault, Outcome, Probes, Run, Step, Test, ToolkitProbe, Venue};
-use crate::knowledge::errors;
+use crate::knowledge::errors::{self, INSUFFICIENT_DRIVER};
 use crate::report::{Check, Code, Stage, Status};
 use crate::rules::words;
 
@@ -48,7 +48,7 @@ fn run_on_target<'a>(facts: &Facts, probes: &'a Probes) -> Result<&'a Run, &'a s
 fn obstacle(run: &Run) -> Option<&'static str> {
     match &run.start {
         // A runtime says 35 when there is no driver at all.
-        Some(DriverStart::Failed(35)) if run.cuda.is_none() => Some("no driver"),
+        Some(DriverStart::Failed(INSUFFICIENT_DRIVER)) if run.cuda.is_none() => Some("no driver"),
         Some(start) if run.failure(Test::DriverInit).is_none() || !run.devices.is_empty() => start.obstacle(),
         _ => Some("the driver did not start"),
     }

@@ -1,43 +1,13 @@
 //! A program calls something that a GPU does not support. The call may be guarded, so it warns.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
-
-use serde::Deserialize;
 
 use crate::facts::Facts;
-use crate::facts::machine::{Features, Machine};
+use crate::facts::machine::Machine;
 use crate::facts::program::{Kind, Program};
+use crate::knowledge::features::{self, Feature, Need};
 use crate::report::{Code, Evidence, Finding, Fix};
 use crate::rules::words;
-
-#[derive(Deserialize)]
-struct Table {
-    need: Vec<Need>,
-}
-
-#[derive(Deserialize)]
-struct Need {
-    feature: Feature,
-    title: String,
-    functions: Vec<String>,
-    attribute: String,
-    instead: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Feature {
-    ManagedMemory,
-    ConcurrentManagedAccess,
-    HostRegister,
-    VirtualMemory,
-}
-
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../knowledge/probes/features.toml"))
-        .expect("the embedded table is valid")
-});
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     // A crate of bindings imports every function, so only a link shows which of an rlib's are used.
@@ -50,12 +20,12 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
     if programs.is_empty() {
         return Vec::new();
     }
-    TABLE.need.iter().filter_map(|need| lacking(need, &programs, &facts.machines)).collect()
+    features::needs().iter().filter_map(|need| lacking(need, &programs, &facts.machines)).collect()
 }
 
 fn lacking(need: &Need, programs: &[&Program], machines: &[Machine]) -> Option<Finding> {
     let places: BTreeSet<String> =
-        machines.iter().flat_map(|machine| need.feature.lacked_by(machine)).collect();
+        machines.iter().flat_map(|machine| places_without(need.feature, machine)).collect();
     let calls = |program: &Program| -> Vec<String> {
         let names = program.cuda_calls.iter().filter_map(|call| call.split('_').next());
         names
@@ -85,29 +55,14 @@ fn lacking(need: &Need, programs: &[&Program], machines: &[Machine]) -> Option<F
     Some(Finding { symbols: functions.into_iter().collect(), ..finding })
 }
 
-impl Feature {
-    fn of(self, features: Features) -> Option<bool> {
-        match self {
-            Self::ManagedMemory => features.managed_memory,
-            Self::ConcurrentManagedAccess => features.concurrent_managed_access,
-            Self::HostRegister => features.host_register,
-            Self::VirtualMemory => features.virtual_memory,
-        }
+/// The names of a machine's GPUs that lack a feature, or the machine's own if its platform does.
+fn places_without(feature: Feature, machine: &Machine) -> Vec<String> {
+    if machine.gpus.is_empty()
+        && feature == Feature::ConcurrentManagedAccess
+        && machine.lacks_concurrent_managed_access()
+    {
+        return vec![machine.name()];
     }
-
-    /// The names of a machine's GPUs that lack it, or the machine's own if its platform does.
-    fn lacked_by(self, machine: &Machine) -> Vec<String> {
-        if machine.gpus.is_empty()
-            && self == Self::ConcurrentManagedAccess
-            && machine.lacks_concurrent_managed_access()
-        {
-            return vec![machine.name()];
-        }
-        machine
-            .gpus
-            .iter()
-            .filter(|gpu| self.of(gpu.features) == Some(false))
-            .map(|gpu| gpu.name.clone())
-            .collect()
-    }
+    let lacking = machine.gpus.iter().filter(|gpu| feature.of(gpu.features) == Some(false));
+    lacking.map(|gpu| gpu.name.clone()).collect()
 }

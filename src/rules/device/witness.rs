@@ -3,11 +3,10 @@
 use crate::facts::Facts;
 use crate::facts::machine::{Machine, Platform};
 use crate::facts::probe::{Failure, Fault, Run, Test, Trial, Venue};
-use crate::knowledge::errors;
+use crate::knowledge::errors::{self, OUT_OF_MEMORY};
 use crate::report::{Code, Finding, Level};
 use crate::rules::{STAGES, words};
 
-const OUT_OF_MEMORY: i32 = 2;
 /// These steps close whichever test comes last.
 const CONTEXT_ENDS: [&str; 2] = ["cuDevicePrimaryCtxRelease", "cuCtxDestroy"];
 

@@ -3,13 +3,12 @@
 use super::start::answer;
 use crate::facts::Facts;
 use crate::facts::machine::{DeviceNode, Machine};
+use crate::knowledge::errors::NOT_SUPPORTED;
 use crate::report::{Code, Finding, Fix};
 use crate::rules::words;
 
 const OPERATING_SYSTEM: i32 = 304;
 const NOT_PERMITTED: i32 = 800;
-/// A Jetson's answer when it cannot open its nodes.
-const NOT_SUPPORTED: i32 = 801;
 
 pub fn closed_nodes(_facts: &Facts, machine: &Machine) -> Option<Finding> {
     let one_gpu = |node: &DeviceNode| DeviceNode::is_one_gpu(&node.path);
@@ -37,7 +36,8 @@ pub fn by_answer(_facts: &Facts, machine: &Machine) -> Option<Finding> {
     let message = format!("the driver of {} was refused access to the GPU", machine.name());
     let finding = Finding::error(Code::DevicePermission, message);
     match answer(machine)? {
-        NOT_SUPPORTED if machine.jetson().is_some() => {
+        // A Jetson's answer when it cannot open its nodes.
+NOT_SUPPORTED if machine.jetson().is_some() => {
             let finding = finding.fix(join(machine, "video"));
             Some(match machine.container {
                 Some(_) => finding.note("an image made for another JetPack gives the same error"),

@@ -1,10 +1,10 @@
 //! The driver's library loads, and offers no GPU.
 
 use super::no_driver;
-use super::start::{NO_DEVICE, absence, answer, fix_on, lacks_gpu};
+use super::start::{absence, answer, fix_on, lacks_gpu};
 use crate::facts::Facts;
 use crate::facts::machine::{DeviceNode, Machine, Platform};
-use crate::knowledge::errors;
+use crate::knowledge::errors::{self, NO_DEVICE};
 use crate::report::{Code, Finding, Fix, Remedy};
 
 const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";

@@ -8,12 +8,9 @@ use crate::facts::loader::DriverLibrary;
 use crate::facts::machine::{Machine, Origin};
 use crate::facts::probe::DriverStart;
 use crate::facts::program::{Kind, Program};
-use crate::knowledge::errors;
+use crate::knowledge::errors::{self, NO_DEVICE, STUB};
 use crate::report::{Code, Evidence, Finding, Fix, Level, Remedy};
 use crate::rules::load;
-
-const STUB: i32 = 34;
-pub const NO_DEVICE: i32 = 100;
 
 /// Specific evidence comes before what an error number alone suggests.
 const CAUSES: [fn(&Facts, &Machine) -> Option<Finding>; 10] = [

@@ -6,9 +6,8 @@ use crate::analysis::compatibility::runs_runtime;
 use crate::facts::machine::{Machine, Origin};
 use crate::facts::probe::{DriverStart, Venue};
 use crate::facts::{Facts, Version};
+use crate::knowledge::errors::INSUFFICIENT_DRIVER;
 use crate::report::{Code, Evidence, Finding, Level};
-
-const INSUFFICIENT_DRIVER: i32 = 35;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     if facts.probes.is_none() || needs_no_cuda(facts) {

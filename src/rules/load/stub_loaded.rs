@@ -5,9 +5,9 @@ use crate::facts::Facts;
 use crate::facts::loader::{DriverLibrary, Found, Lookup, Via};
 use crate::facts::machine::Machine;
 use crate::facts::probe::DriverStart;
+use crate::knowledge::errors::STUB;
 use crate::report::{Code, Evidence, Finding, Fix, Level, Remedy};
 
-const STUB_ANSWER: i32 = 34;
 const FOR_LINKING: &str = "stubs are for the linker: keep them on LIBRARY_PATH or `-L` alone";
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
@@ -80,7 +80,7 @@ fn of_program(case: Case, lookup: &Lookup, found: &Found) -> Finding {
 }
 
 fn of_machine(machine: &Machine) -> Option<Finding> {
-    let has_answered = machine.start() == Some(&DriverStart::Failed(STUB_ANSWER));
+    let has_answered = machine.start() == Some(&DriverStart::Failed(STUB));
     let by_code =
         machine.libcuda().filter(|library| library.is_stub && machine.start() != Some(&DriverStart::Started));
     let stub = by_code.or(machine.libcuda().filter(|_| has_answered));
@@ -94,7 +94,7 @@ fn of_machine(machine: &Machine) -> Option<Finding> {
             .evidence(if has_answered { Evidence::Observed } else { Evidence::Recorded });
     finding.library = Some("cuda".to_owned());
     finding.notes.extend(stub.map(|stub| format!("{} wins, through {}", stub.path.display(), stub.via)));
-    finding.notes.extend(has_answered.then(|| format!("cuInit answered {STUB_ANSWER}, as only a stub does")));
+    finding.notes.extend(has_answered.then(|| format!("cuInit answered {STUB}, as only a stub does")));
     let shadowed = machine.loader.iter().flat_map(|loader| &loader.shadowed_libcudas);
     let real = shadowed.clone().find(|library| !library.is_stub);
     finding.notes.extend(real.map(|real| format!("it hides the real {}", real.path.display())));

@@ -1,12 +1,11 @@
 mod replacement;
 
-use crate::analysis::compilers::{
-    acting_compilers, acting_nvcc, alternatives, failed_lines, foreseen, glibc_clash,
-};
+use crate::analysis::compilers::{acting_compilers, acting_nvcc, alternatives, failed_lines, foreseen};
 use crate::facts::Facts;
 use crate::facts::builder::{Builder, Compiler, CompilerFamily, Toolkit};
 use crate::facts::command::Meaning;
 use crate::facts::sign::Sign;
+use crate::knowledge::glibc;
 use crate::report::{Code, Finding, Fix};
 use crate::rules::reported::quote;
 use crate::rules::toolkit::switch::{on_behalf_of, use_toolkit};
@@ -115,7 +114,7 @@ impl Case<'_> {
     fn glibc(&self) -> Option<Finding> {
         let signs = self.facts.signs.iter().filter(|sign| sign.id.starts_with("glibc-"));
         let (sign, clash) = signs
-            .filter_map(|sign| Some((sign, glibc_clash(&sign.text)?)))
+            .filter_map(|sign| Some((sign, glibc::clash(&sign.text)?)))
             .max_by_key(|(_, clash)| clash.mended)?;
         let is_mended = |(other, _): &(&Toolkit, _)| other.version() >= Some(clash.mended);
         let fix = match alternatives(self.facts, Some(self.toolkit)).into_iter().find(is_mended) {

@@ -1,7 +1,5 @@
 //! This machine as a place to build: its toolkits and compilers.
 
-mod install;
-
 use std::path::{Component, Path, PathBuf};
 
 use super::{Arch, ArchSuffix, Cpu, Env, Version};

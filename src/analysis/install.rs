@@ -1,33 +1,11 @@
 //! The command that installs a part of CUDA, in the way that this machine got the rest.
 
-use std::sync::LazyLock;
-
-use serde::Deserialize;
-
-use super::{Builder, Layout, LibraryForm};
+use crate::facts::builder::{Builder, Layout, LibraryForm};
 use crate::facts::{Cpu, Version};
+use crate::knowledge::packages::{self, Package};
 
 /// For a package name that needs a major version, when nothing on the machine tells one.
 const USUAL_MAJOR: u32 = 13;
-
-#[derive(Deserialize)]
-struct Package {
-    parts: Vec<String>,
-    #[serde(default)]
-    apart: bool,
-    conda: String,
-    pip: Option<String>,
-    nvidia: String,
-    nix: String,
-}
-
-#[derive(Default, Deserialize)]
-struct Table {
-    package: Vec<Package>,
-}
-
-static TABLE: LazyLock<Table> =
-    LazyLock::new(|| toml::from_str(include_str!("../../../knowledge/packages.toml")).unwrap_or_default());
 
 impl Builder {
     /// A sentence that says how to install a library (`cublas`), or the toolkit itself (`nvcc`).
@@ -104,11 +82,8 @@ impl Builder {
     }
 
     /// The end of `install_advice`'s sentence: a command in backticks, and what it relies on.
-    pub fn install_command(&self, component: &str, wanted: Option<Version>) -> String {
-        let parts =
-            TABLE.package.iter().flat_map(|package| package.parts.iter().map(move |part| (part, package)));
-        let matching = parts.filter(|(part, _)| component.starts_with(part.as_str()));
-        let Some((_, package)) = matching.max_by_key(|(part, _)| part.len()) else {
+    fn install_command(&self, component: &str, wanted: Option<Version>) -> String {
+        let Some(package) = packages::holding(component) else {
             return "see https://developer.nvidia.com/cuda-downloads".to_owned();
         };
         let toolkit = self.toolkit();

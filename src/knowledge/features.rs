@@ -1,0 +1,46 @@
+//! The CUDA functions that only some GPUs support.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::facts::machine::Features;
+
+#[derive(Deserialize)]
+pub struct Need {
+    pub feature: Feature,
+    pub title: String,
+    pub functions: Vec<String>,
+    pub attribute: String,
+    pub instead: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Feature {
+    ManagedMemory,
+    ConcurrentManagedAccess,
+    HostRegister,
+    VirtualMemory,
+}
+
+pub fn needs() -> &'static [Need] {
+    #[derive(Deserialize)]
+    struct Table {
+        need: Vec<Need>,
+    }
+    static TABLE: LazyLock<Table> =
+        LazyLock::new(|| super::embedded(include_str!("../../knowledge/features.toml")));
+    &TABLE.need
+}
+
+impl Feature {
+    pub fn of(self, features: Features) -> Option<bool> {
+        match self {
+            Self::ManagedMemory => features.managed_memory,
+            Self::ConcurrentManagedAccess => features.concurrent_managed_access,
+            Self::HostRegister => features.host_register,
+            Self::VirtualMemory => features.virtual_memory,
+        }
+    }
+}
