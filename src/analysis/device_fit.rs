@@ -53,12 +53,7 @@ impl Fit {
 
 /// For every program with device code, and every kind of GPU on each machine.
 pub fn verdicts(facts: &Facts) -> Vec<Verdict<'_>> {
-    let programs: Vec<&Program> = facts
-        .programs
-        .iter()
-        .flat_map(|all| &all.files)
-        .filter(|program| !program.device_code.is_empty())
-        .collect();
+    let programs: Vec<&Program> = facts.files().filter(|program| !program.device_code.is_empty()).collect();
     let mut verdicts = Vec::new();
     for target in facts.machines.iter().flat_map(targets) {
         let files = best_of_each_kernel(

@@ -291,6 +291,11 @@ impl Toolkit {
         }
     }
 
+    /// For messages: `nvcc 12.9`.
+    pub fn nvcc_name(&self) -> String {
+        self.version().map_or("nvcc".to_owned(), |version| format!("nvcc {}", version.release()))
+    }
+
     /// `header` is spelled as in `#include`, and may name a subfolder.
     pub fn include_dir_of(&self, header: &str) -> Option<PathBuf> {
         let first_step = header.split('/').next()?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::loader::{DriverLibrary, LoaderView};
-use super::probe::{DriverRun, DriverStart};
+use super::probe::{DriverStart, Run};
 use super::{Arch, Cpu, Version};
 
 /// `None` is unknown, everywhere.
@@ -38,7 +38,7 @@ pub struct Machine {
     /// The toolkits under `/usr/local`. The one that `/usr/local/cuda` names, or else the newest, is first.
     pub toolkits: Vec<InstalledToolkit>,
     /// What the driver probe saw there.
-    pub driver_run: Option<DriverRun>,
+    pub driver_run: Option<Run>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -55,6 +55,31 @@ pub struct Request {
     pub clean_flags: Vec<String>,
 }
 
+impl Facts {
+    /// The files that were built or inspected.
+    pub fn files(&self) -> impl Iterator<Item = &program::Program> + Clone {
+        self.programs.iter().flat_map(|programs| &programs.files)
+    }
+
+    /// Those of every machine, present or declared.
+    pub fn gpus(&self) -> impl Iterator<Item = &machine::Gpu> {
+        self.machines.iter().flat_map(|machine| &machine.gpus)
+    }
+
+    /// Those of the workspace's members.
+    pub fn build_scripts(&self) -> impl Iterator<Item = &project::BuildScript> {
+        self.project.iter().flat_map(|project| &project.members).flat_map(|member| &member.build_script)
+    }
+
+    pub fn is_member(&self, package: &str) -> bool {
+        self.project.as_ref().is_some_and(|project| project.member(package).is_some())
+    }
+
+    pub fn build_succeeded(&self) -> bool {
+        self.build.as_ref().is_some_and(|build| build.succeeded)
+    }
+}
+
 impl Request {
     pub fn skips(&self, check: &str) -> bool {
         self.skip.iter().any(|prefix| check.starts_with(prefix.as_str()))

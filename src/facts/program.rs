@@ -152,3 +152,13 @@ impl Program {
         }
     }
 }
+
+impl std::fmt::Display for Image {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Cubin(arch) => write!(f, "{arch}"),
+            Self::Ptx(arch, isa) => write!(f, "compute_{} (PTX {isa})", arch.digits()),
+            Self::Other => f.write_str("IR"),
+        }
+    }
+}

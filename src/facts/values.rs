@@ -154,6 +154,16 @@ impl Arch {
         };
         format!("{}{suffix}", self.number)
     }
+
+    /// Has nvcc embed a cubin for it.
+    pub fn cubin_flag(&self) -> String {
+        format!("-gencode=arch=compute_{0},code=sm_{0}", self.digits())
+    }
+
+    /// Has nvcc embed PTX for it.
+    pub fn ptx_flag(&self) -> String {
+        format!("-gencode=arch=compute_{0},code=compute_{0}", self.digits())
+    }
 }
 
 impl FromStr for Arch {

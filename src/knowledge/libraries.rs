@@ -30,6 +30,12 @@ pub struct Library {
     windows: Option<String>,
 }
 
+impl PartialEq for Library {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
 impl Library {
     /// The releases that use a soname: the first, and the first that no longer does.
     pub fn releases_of(&self, soname: &str) -> Option<(Version, Option<Version>)> {

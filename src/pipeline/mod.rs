@@ -74,8 +74,7 @@ fn read_sources(
     // A log may come from another machine, where the same path held other text.
     let from_log = facts.builder.is_none() && facts.sources.is_none();
     // An edit's offsets are into the text that was read before the build.
-    let scripts =
-        facts.project.iter().flat_map(|project| &project.members).flat_map(|member| &member.build_script);
+    let scripts = facts.build_scripts();
     let edits = || findings.iter().flat_map(|finding| &finding.fix).flat_map(|fix| &fix.edits);
     for script in scripts {
         if let Some(edit) = edits().find(|edit| base.join(&edit.file) == script.path) {

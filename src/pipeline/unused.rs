@@ -60,14 +60,14 @@ fn could_be_found(code: Code, facts: &Facts, checks: &[Check]) -> bool {
     }
     match code.stage() {
         Stage::Source if code == Code::ManagedNeedsConcurrentAccess => {
-            let mut gpus = facts.machines.iter().flat_map(|machine| &machine.gpus);
-            facts.sources.is_some() && gpus.any(|gpu| gpu.features.concurrent_managed_access == Some(false))
+            facts.sources.is_some()
+                && facts.gpus().any(|gpu| gpu.features.concurrent_managed_access == Some(false))
         }
         Stage::Source => facts.sources.is_some(),
         Stage::Driver => of_stage().any(|check| check.status == Status::Pass) && !facts.request.no_probe,
         Stage::Device => {
             of_stage().any(|check| KERNEL_CHECKS.contains(&&*check.id) && check.status == Status::Pass)
         }
-        _ => facts.build.as_ref().is_some_and(|build| build.succeeded),
+        _ => facts.build_succeeded(),
     }
 }

@@ -47,19 +47,16 @@ pub fn position_independent(script: &BuildScript) -> Vec<Edit> {
                 edits.push(replace(script, flag.range.clone(), mended));
             }
         }
-        let has_it =
-            chain.flags().any(|flag| flag.value.literal().is_some_and(|flag| flag.contains("-fPIC")));
-        if edits.len() == before && !has_it && chain.tool == Tool::Command && compiles(chain) {
+        let has_it = chain.literal_flags().any(|flag| flag.contains("-fPIC"));
+        if edits.len() == before && !has_it && is_command_for_objects(chain) {
             edits.extend(add_arguments(script, chain, "[\"-Xcompiler\", \"-fPIC\"]"));
         }
     }
     edits
 }
 
-fn compiles(chain: &Chain) -> bool {
-    !chain
-        .flags()
-        .any(|flag| matches!(flag.value.literal(), Some("--version" | "-V" | "-ptx" | "--ptx" | "-cubin")))
+fn is_command_for_objects(chain: &Chain) -> bool {
+    chain.tool == Tool::Command && chain.compiles() && !chain.makes_one_image()
 }
 
 /// Just before the call that runs the command, on a line of its own if that call has one.
@@ -82,7 +79,7 @@ pub fn device_link(facts: &Facts, member: &Member, script: &BuildScript) -> Opti
     let [archive] = archives.filter(|name| library_asked_as(name).is_none()).collect::<Vec<_>>()[..] else {
         return None;
     };
-    let chain = script.parsed.nvcc_chains().find(|chain| chain.tool == Tool::Command && compiles(chain))?;
+    let chain = script.parsed.nvcc_chains().find(|chain| is_command_for_objects(chain))?;
     let point =
         build_script::end_of_main(&script.text).filter(|_| chain.start.condition == Condition::Always)?;
     let nvcc = chain.program()?.literal()?;
@@ -112,8 +109,7 @@ fn architecture_flags<'a>(script: &BuildScript, chain: &'a Chain) -> Option<Vec<
             .iter()
             .any(|part| flag.contains(part))
     };
-    let flags: Vec<&str> =
-        chain.flags().filter_map(|flag| flag.value.literal()).filter(|flag| names_one(flag)).collect();
+    let flags: Vec<&str> = chain.literal_flags().filter(|flag| names_one(flag)).collect();
     let ends_with_value = flags.last().is_none_or(|last| last.contains('=') || !last.starts_with('-'));
     let mut elsewhere = script.parsed.literals.iter().filter(|literal| names_one(&literal.text));
     (ends_with_value && elsewhere.all(|literal| flags.contains(&literal.text.as_str()))).then_some(flags)

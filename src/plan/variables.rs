@@ -114,10 +114,7 @@ fn host_compiler_variables(facts: &Facts) -> Vec<String> {
         .filter(|failure| failure.step == Step::BuildScript)
         .map(|failure| failure.text.as_str())
         .collect();
-    let members = facts.project.iter().flat_map(|project| &project.members);
-    let chains = members
-        .filter_map(|member| member.build_script.as_ref())
-        .flat_map(|script| script.parsed.nvcc_chains());
+    let chains = facts.build_scripts().flat_map(|script| script.parsed.nvcc_chains());
     let tools: Vec<Tool> = chains.map(|chain| chain.tool).collect();
     let (by_cc, by_cmake) = (|text: &&str| text.contains("cc-rs"), |text: &&str| text.contains("CMake"));
     let is_unknown = said.is_empty() && tools.is_empty();

@@ -9,11 +9,11 @@ use super::transcript::Transcript;
 use super::{OUTPUT_LIMIT, fault_of};
 use crate::context::Context;
 use crate::error::Result;
-use crate::facts::probe::{DriverRun, Fault, Test};
+use crate::facts::probe::{Fault, Run, Test};
 use crate::host::{self, End, Job, Stream};
 
 /// `on_start` sees the devices as soon as they are known, while their tests still run.
-pub fn run(context: &Context, on_start: impl FnOnce(&DriverRun)) -> DriverRun {
+pub fn run(context: &Context, on_start: impl FnOnce(&Run)) -> Run {
     let request = context.request();
     let tests = Test::ON_EACH_GPU.into_iter().filter(|test| !request.skips(test.id())).collect();
     let mut plan = Plan { tests, after: None };

@@ -13,7 +13,7 @@ use crate::collect;
 use crate::context::Context;
 use crate::facts::Facts;
 use crate::facts::machine::Machine;
-use crate::facts::probe::{DriverRun, Fault, Probes, Step, Test, ToolkitProbe, Venue};
+use crate::facts::probe::{Fault, Probes, Run, Step, Test, ToolkitProbe, Venue};
 use crate::host::End;
 use crate::report::{Finding, Level};
 use transcript::Transcript;
@@ -22,7 +22,7 @@ use transcript::Transcript;
 const OUTPUT_LIMIT: usize = 16 << 20;
 
 /// `None` if it is skipped, or this machine is not among `machines`. It runs beside the build.
-pub fn run_driver(context: &Context, machines: &[Machine]) -> Option<DriverRun> {
+pub fn run_driver(context: &Context, machines: &[Machine]) -> Option<Run> {
     wants_driver(context, machines).then(|| driver::run(context, |_| ()))
 }
 
@@ -33,7 +33,7 @@ fn wants_driver(context: &Context, machines: &[Machine]) -> bool {
 
 /// Runs the toolkit probe, once the project's architectures are known. The caller adds the result's
 /// `signs` to the facts' own.
-pub fn finish(context: &Context, facts: &Facts, driver: Option<DriverRun>) -> Probes {
+pub fn finish(context: &Context, facts: &Facts, driver: Option<Run>) -> Probes {
     let toolkit = toolkit::probe(context, facts, driver.as_ref());
     let signs = match &toolkit.build {
         Step::Failed(refusal) if toolkit.build_binds(facts, refusal) => refusal.signs.clone(),

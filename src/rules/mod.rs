@@ -2,7 +2,7 @@
 
 mod compile;
 mod device;
-mod device_code;
+
 mod driver;
 mod link;
 mod load;
@@ -77,7 +77,6 @@ pub fn checks(facts: &Facts, findings: &[Finding]) -> Vec<Check> {
         link::checks,
         load::checks,
         driver::checks,
-        device_code::checks,
         device::checks,
         source::checks,
     ]
@@ -96,7 +95,7 @@ pub fn checks(facts: &Facts, findings: &[Finding]) -> Vec<Check> {
 }
 
 pub fn tables(facts: &Facts) -> Vec<Table> {
-    [driver::tables, toolkit::tables, load::tables, device_code::tables, device::tables]
+    [driver::tables, toolkit::tables, load::tables, device::tables]
         .into_iter()
         .flat_map(|tables| tables(facts))
         .collect()

@@ -1,6 +1,6 @@
 //! Who needs a toolkit in this run.
 
-use crate::facts::build::Step;
+use crate::analysis::crate_search::evidence;
 use crate::facts::builder::{Builder, Toolkit};
 use crate::facts::command::{Attempt, Meaning, NVCC_FLAG_VARIABLES, Tool};
 use crate::facts::project::{CudaCrate, Finds, Lookup, OnMiss};
@@ -58,6 +58,11 @@ pub fn demands(facts: &Facts) -> Vec<Demand<'_>> {
     of_command.map(|attempt| of_attempt(builder, attempt)).chain(of_crates).collect()
 }
 
+/// Whether nvcc's faults matter in this run.
+pub fn needs_nvcc(facts: &Facts) -> bool {
+    is_machine_check(facts) || demands(facts).iter().any(|demand| demand.runs_nvcc)
+}
+
 /// The strongest reason to judge nvcc without a message from it. `None` if it has been seen to work.
 pub fn foreseen(facts: &Facts) -> Option<Demand<'_>> {
     if is_machine_check(facts) {
@@ -97,7 +102,6 @@ fn of_attempt<'a>(builder: &'a Builder, attempt: &Attempt) -> Demand<'a> {
 }
 
 fn of_lookup<'a>(facts: &Facts, builder: &'a Builder, owner: &CudaCrate, lookup: &Lookup) -> Demand<'a> {
-    let mut failures = facts.build.iter().flat_map(|build| &build.failures);
     let helper = lookup.helper.as_deref();
     let runs_nvcc = lookup.search.finds == Finds::Nvcc && lookup.search.on_miss != OnMiss::Harmless;
     let knows_architectures = runs_nvcc && (owner.architecture.certain || facts.build.is_none());
@@ -109,10 +113,7 @@ fn of_lookup<'a>(facts: &Facts, builder: &'a Builder, owner: &CudaCrate, lookup:
         place: lookup.place.clone(),
         runs_nvcc,
         certain: lookup.certain && lookup.search.on_miss == OnMiss::ScriptFails,
-        failed: failures.any(|failure| {
-            failure.step == Step::BuildScript
-                && failure.package.as_ref().is_some_and(|package| package.name == owner.name)
-        }),
+        failed: evidence::script_error(facts, &owner.name).is_some(),
         is_unmet: lookup.fails(),
         toolkit: lookup.toolkit.and_then(|index| builder.toolkits.get(index)),
         through_cc: Some(helper == Some("cc")),

@@ -3,7 +3,7 @@
 mod demand;
 mod runtime;
 
-pub use demand::{Demand, demands, foreseen, is_machine_check};
+pub use demand::{Demand, demands, foreseen, is_machine_check, needs_nvcc};
 pub use runtime::{Source, foreign_parts};
 
 use crate::facts::builder::{Builder, Compiler, Nvcc, Toolkit};

@@ -119,6 +119,5 @@ fn ordered_by_link(facts: &Facts, mut folders: Vec<(PathBuf, Source)>) -> Vec<(P
 
 /// The major versions of the runtimes in the built programs.
 fn held_runtimes(facts: &Facts) -> Vec<u32> {
-    let programs = facts.programs.iter().flat_map(|programs| &programs.files);
-    programs.filter_map(|program| Some(program.runtime?.major)).collect()
+    facts.files().filter_map(|program| Some(program.runtime?.major)).collect()
 }

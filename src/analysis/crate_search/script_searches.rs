@@ -20,8 +20,7 @@ pub fn add(described: &mut CudaCrate, package: &Package, world: World) {
     for chain in judge.chains().filter(|chain| chain.tool == Tool::Command && chain.runs_nvcc()) {
         let is_question = chain.calls.iter().any(|call| QUESTIONS.contains(&call.method.as_str()));
         let on_miss = if is_question { OnMiss::Harmless } else { OnMiss::ScriptFails };
-        let links_a_test =
-            chain.flags().any(|flag| flag.value.literal().is_some_and(|flag| flag.ends_with("-shared")));
+        let links_a_test = chain.literal_flags().any(|flag| flag.ends_with("-shared"));
         let search = chain.program().and_then(nvcc_search);
         searches.extend(search.map(|search| (Search { on_miss, links_a_test, ..search }, chain.start.line)));
     }

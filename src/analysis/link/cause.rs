@@ -48,7 +48,7 @@ pub fn of<'a>(link: &'a FailedLink, asked: &[&'static Library], symbol: &'a str)
         return (names::is_from_cxx_runtime(symbol) && from_cuda_object && lacks_runtime)
             .then_some(Cause::CxxRuntime);
     };
-    let is_asked = asked.iter().any(|other| other.name == library.name);
+    let is_asked = asked.contains(&library);
     let cause = match &link.files {
         Some(files) => from_files(files, library, symbol),
         None => from_words(link, library, is_asked, symbol),
@@ -59,11 +59,11 @@ pub fn of<'a>(link: &'a FailedLink, asked: &[&'static Library], symbol: &'a str)
 }
 
 fn is_linked(link: &FailedLink, library: &Library) -> bool {
-    link.inputs().iter().filter_map(library_of_input).any(|linked| linked.name == library.name)
+    link.inputs().iter().filter_map(library_of_input).any(|linked| linked == library)
 }
 
 fn from_files<'a>(files: &'a LinkFiles, library: &'static Library, symbol: &str) -> Cause<'a> {
-    let is_it = |input: &&Input| library_of_input(input).is_some_and(|linked| linked.name == library.name);
+    let is_it = |input: &&Input| library_of_input(input) == Some(library);
     if let Some(input) = files.inputs.iter().find(is_it) {
         return if input.is_impostor {
             Cause::Shadowed(library, input)

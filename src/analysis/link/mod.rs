@@ -83,7 +83,7 @@ pub fn is_unusable(link: &FailedLink, library: &Library) -> bool {
     let errors = &link.errors;
     let not_found = errors.not_found.iter().filter_map(|name| library_asked_as(name));
     let foreign = errors.wrong_cpu.difference(&errors.passed_over).filter_map(|file| library_at(file));
-    not_found.chain(foreign).any(|other| other.name == library.name)
+    not_found.chain(foreign).any(|other| other == library)
 }
 
 pub fn library_at(file: &Path) -> Option<&'static Library> {

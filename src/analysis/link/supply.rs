@@ -35,9 +35,7 @@ fn is_drivers(file: &LibraryFile) -> bool {
 
 /// Every form of one library.
 pub fn of_library<'a>(supplies: &'a [Supply], library: &'a Library) -> impl Iterator<Item = &'a Supply> {
-    supplies
-        .iter()
-        .filter(|supply| libraries::named(&supply.file.name).is_some_and(|its| its.name == library.name))
+    supplies.iter().filter(|supply| libraries::named(&supply.file.name) == Some(library))
 }
 
 /// The file that `-l<name>` would take if its folder were searched.

@@ -39,7 +39,7 @@ pub fn archive_name(file: &Path) -> Option<&str> {
 }
 
 /// Whether rustc compiled the object, and not a build script.
-pub fn is_rust(reference: &Reference) -> bool {
+fn is_rust(reference: &Reference) -> bool {
     let object = reference.member.as_deref().or(reference.file.as_deref().and_then(Path::to_str));
     object.is_none_or(|object| object.ends_with(".rcgu.o"))
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::facts::machine::{Machine, Origin};
-use crate::facts::probe::{DriverRun, DriverStart};
+use crate::facts::probe::{DriverStart, Run};
 use crate::facts::{Cpu, Env, builder::Builder};
 use crate::host::Files;
 use crate::parse;
@@ -65,7 +65,7 @@ pub fn for_snapshot(context: &Context) -> Result<Machine> {
 }
 
 /// Adds what the driver probe saw to this machine. Its answers overrule the files'.
-pub fn absorb(machines: &mut [Machine], run: &DriverRun) {
+pub fn absorb(machines: &mut [Machine], run: &Run) {
     for machine in machines.iter_mut().filter(|machine| machine.is_this_one()) {
         // A stub reports 0.
         machine.driver_cuda = run.cuda.filter(|cuda| cuda.major != 0).or(machine.driver_cuda);

@@ -15,13 +15,11 @@ use super::{Arch, Version};
 #[derive(Debug, Clone, Default)]
 pub struct Probes {
     /// `None` if it was not run.
-    pub driver: Option<DriverRun>,
+    pub driver: Option<Run>,
     pub toolkit: ToolkitProbe,
     /// Known messages of a failed build of the toolkit probe, if that failure is the user's too.
     pub signs: Vec<Sign>,
 }
-
-pub type DriverRun = Run;
 
 /// What one probe reported.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

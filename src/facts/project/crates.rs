@@ -238,7 +238,7 @@ impl CudaCrate {
 impl BindingRules {
     /// `12090` for 12.9.
     pub fn number(release: Version) -> String {
-        format!("{}0{}0", release.major, release.minor)
+        format!("{}{:02}0", release.major, release.minor)
     }
 
     pub fn feature(release: Version) -> String {

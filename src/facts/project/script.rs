@@ -174,6 +174,21 @@ impl Chain {
         }
     }
 
+    /// Whether it has nvcc compile, and does not only ask what nvcc is.
+    pub fn compiles(&self) -> bool {
+        let is_question = |flag: &str| matches!(flag, "--version" | "-V") || flag.contains("list-gpu");
+        self.runs_nvcc() && !self.literal_flags().any(is_question)
+    }
+
+    /// Whether nvcc writes PTX or a cubin alone: no host code, and for only one architecture.
+    pub fn makes_one_image(&self) -> bool {
+        self.literal_flags().any(|flag| matches!(flag, "-ptx" | "--ptx" | "-cubin" | "--cubin"))
+    }
+
+    pub fn literal_flags(&self) -> impl Iterator<Item = &str> {
+        self.flags().filter_map(|flag| flag.value.literal())
+    }
+
     /// What a `Command` runs.
     pub fn program(&self) -> Option<&Text> {
         self.start.arguments.first().map(|argument| &argument.value)

@@ -68,7 +68,7 @@ pub fn apply(
 /// Has the command that was tried build for the declared GPUs too.
 pub fn with_gpus(facts: &Facts) -> Option<Remedy> {
     let line = &facts.command.as_ref()?.line;
-    let gpus = facts.machines.iter().flat_map(|machine| &machine.gpus).map(|gpu| gpu.capability);
+    let gpus = facts.gpus().map(|gpu| gpu.capability);
     let holds_one = line.words.iter().any(|word| matches!(word.trim_start_matches('-'), "ptx" | "cubin"));
     let kept = line.architectures().into_iter().filter(|_| !holds_one);
     Some(Remedy::Architectures(gpus.chain(kept).collect::<BTreeSet<_>>().into_iter().collect()))

@@ -66,15 +66,14 @@ pub fn insert(words: &mut Vec<String>, place: Option<usize>, new: impl IntoItera
 pub fn architecture_flags(line: &CommandLine, wanted: &[Arch]) -> Vec<String> {
     let named = line.architectures();
     let missing: Vec<&Arch> = wanted.iter().filter(|arch| !named.contains(arch)).collect();
-    let gencode =
-        |arch: &Arch, code: &str| format!("-gencode=arch=compute_{0},code={code}_{0}", arch.digits());
+
     match (line.tool, missing.as_slice()) {
         (Tool::Cc, _) => missing.iter().map(|arch| format!("--cuda-gpu-arch={arch}")).collect(),
         (Tool::Nvcc, [only]) if named.is_empty() => vec![format!("-arch={only}")],
         (Tool::Nvcc, _) => {
             let for_later_gpus = wanted.iter().max().filter(|newest| missing.contains(newest));
-            let cubins = missing.iter().map(|arch| gencode(arch, "sm"));
-            cubins.chain(for_later_gpus.map(|arch| gencode(arch, "compute"))).collect()
+            let cubins = missing.iter().map(|arch| arch.cubin_flag());
+            cubins.chain(for_later_gpus.map(Arch::ptx_flag)).collect()
         }
     }
 }

@@ -40,8 +40,7 @@ pub fn choose(recipe: &mut Recipe, facts: &Facts, nvcc: &Nvcc, lines: &[ScriptLi
 
 /// Those whose device code is the project's alone.
 pub fn own_programs(facts: &Facts) -> impl Iterator<Item = &Program> {
-    let programs = facts.programs.iter().flat_map(|programs| &programs.files);
-    programs.filter(|program| program.author == Author::Project && program.role != Role::Dependency)
+    facts.files().filter(|program| program.author == Author::Project && program.role != Role::Dependency)
 }
 
 fn knows(nvcc: &Nvcc, arch: Arch) -> bool {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::context::Context;
 use crate::facts::builder::Toolkit;
 use crate::facts::probe::{Built, Recipe, Refusal, Test, Venue};
-use crate::facts::{Env, Request};
+use crate::facts::{Arch, Env, Request};
 use crate::host::cache::{self, Cache};
 use crate::host::{self, End, Files, Job, Scratch};
 use crate::probe::OUTPUT_LIMIT;
@@ -48,9 +48,7 @@ pub fn source(request: &Request, venue: Venue) -> String {
 
 pub fn arguments(recipe: &Recipe) -> Vec<String> {
     let compiler = recipe.compiler.iter().map(|path| format!("-ccbin={}", path.display()));
-    let image = |code: &str, digits: String| format!("-gencode=arch=compute_{digits},code={code}_{digits}");
-    let cubins = recipe.cubins.iter().map(|arch| image("sm", arch.digits()));
-    let ptx = recipe.ptx.iter().map(|arch| image("compute", arch.digits()));
+    let (cubins, ptx) = (recipe.cubins.iter().map(Arch::cubin_flag), recipe.ptx.iter().map(Arch::ptx_flag));
     compiler.chain(cubins).chain(ptx).chain(recipe.flags.clone()).collect()
 }
 

@@ -9,10 +9,10 @@ mod scripts;
 use crate::context::Context;
 use crate::facts::builder::Builder;
 use crate::facts::machine::Machine;
-use crate::facts::probe::{DriverRun, DriverStart, Fault, Step, Test, ToolkitProbe, Venue};
+use crate::facts::probe::{DriverStart, Fault, Run, Step, Test, ToolkitProbe, Venue};
 use crate::facts::{Env, Facts};
 
-pub fn probe(context: &Context, facts: &Facts, driver: Option<&DriverRun>) -> ToolkitProbe {
+pub fn probe(context: &Context, facts: &Facts, driver: Option<&Run>) -> ToolkitProbe {
     let is_cross = facts.builder.as_ref().is_some_and(Builder::is_cross);
     let (mut probe, program) =
         built(context, facts, if is_cross { Venue::Runner } else { Venue::ThisMachine });
@@ -55,8 +55,8 @@ fn env<'a>(context: &'a Context, builder: &'a Builder) -> &'a Env {
     if context.options.no_build { &context.env } else { &builder.env }
 }
 
-fn reason_not_to_run(facts: &Facts, builder: &Builder, driver: Option<&DriverRun>) -> Option<&'static str> {
-    let hung = |run: &DriverRun| run.failures().any(|(_, failure)| failure.fault == Fault::Hang);
+fn reason_not_to_run(facts: &Facts, builder: &Builder, driver: Option<&Run>) -> Option<&'static str> {
+    let hung = |run: &Run| run.failures().any(|(_, failure)| failure.fault == Fault::Hang);
     Some(match driver {
         _ if facts.request.skips(ToolkitProbe::RUN_CHECK) => "built, not run: --skip",
         _ if builder.is_cross() && facts.request.no_build => "built, not run: --no-build uses no runner",

@@ -124,9 +124,7 @@ fn project_library_dirs(facts: &Facts, builder: &Builder) -> Vec<PathBuf> {
     let without_kind = |value: &str| PathBuf::from(value.split_once('=').map_or(value, |(_, path)| path));
     let runs = facts.build.iter().flat_map(|build| &build.scripts);
     let mut folders: Vec<PathBuf> = runs.flat_map(|run| run.library_dirs.clone()).collect();
-    let members = facts.project.iter().flat_map(|project| &project.members);
-    let scripts = members.filter_map(|member| member.build_script.as_ref());
-    let directives = scripts.flat_map(|script| script.parsed.directives("rustc-link-search"));
+    let directives = facts.build_scripts().flat_map(|script| script.parsed.directives("rustc-link-search"));
     let printed = directives.filter_map(|directive| directive.value.resolve(&builder.env));
     folders.extend(printed.map(|value| without_kind(&value)));
     let rustflags = builder.rustflags.iter().map(|flag| flag.trim_start_matches("-Clink-arg=").to_owned());

@@ -15,8 +15,7 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         let is_rlib = program.path.extension().is_some_and(|extension| extension == "rlib");
         !program.cuda_calls.is_empty() && program.kind != Kind::BuildScript && !is_rlib
     };
-    let programs: Vec<&Program> =
-        facts.programs.iter().flat_map(|programs| &programs.files).filter(is_judged).collect();
+    let programs: Vec<&Program> = facts.files().filter(is_judged).collect();
     if programs.is_empty() {
         return Vec::new();
     }

@@ -16,7 +16,7 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings: Vec<Finding> = witness::all(facts).iter().filter_map(observed).collect();
-    let programs = facts.programs.iter().flat_map(|programs| &programs.files);
+    let programs = facts.files();
     let allocates =
         |call: &String| call.starts_with("cudaMallocManaged") || call.starts_with("cuMemAllocManaged");
     if programs.flat_map(|program| &program.cuda_calls).any(allocates) && findings.is_empty() {

@@ -1,22 +1,22 @@
 //! Do kernels run on the GPU?
 
-mod allowed;
-mod checks;
+mod code_overview;
 mod device_lacks_feature;
+mod features_table;
 mod managed_memory_broken;
 mod managed_memory_exclusive;
 mod no_kernel_image;
+mod probe_checks;
 mod probe_failed;
 mod ptx_too_new;
 mod runtime_errors;
 mod toolkit_probe;
+mod unfit_code;
 mod witness;
 
-pub use allowed::tables;
-pub use checks::checks;
-
 use super::Rule;
-use crate::report::Code;
+use crate::facts::Facts;
+use crate::report::{Check, Code, Table};
 
 pub const RULES: &[Rule] = &[
     (Code::NoKernelImage, no_kernel_image::check),
@@ -26,3 +26,11 @@ pub const RULES: &[Rule] = &[
     (Code::ManagedMemoryExclusive, managed_memory_exclusive::check),
     (Code::DeviceLacksFeature, device_lacks_feature::check),
 ];
+
+pub fn checks(facts: &Facts) -> Vec<Check> {
+    [code_overview::checks(facts), probe_checks::checks(facts)].concat()
+}
+
+pub fn tables(facts: &Facts) -> Vec<Table> {
+    [code_overview::tables(facts), features_table::tables(facts)].concat()
+}

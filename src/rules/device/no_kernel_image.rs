@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::unfit_code::{describe, failing, rebuild, with_details};
 use crate::analysis::device_fit::Fit;
 use crate::facts::Facts;
 use crate::facts::program::{Image, Packing};
 use crate::report::{Code, Evidence, Finding};
-use crate::rules::device_code::{describe, failing, rebuild, with_details};
+
 use crate::rules::words;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {

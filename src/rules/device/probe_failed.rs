@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::witness::{self, Witness};
-use super::{checks, toolkit_probe};
+use super::{probe_checks, toolkit_probe};
 use crate::facts::Facts;
 use crate::facts::probe::{DriverStart, Failure, Fault, Test};
 use crate::knowledge::errors;
@@ -100,7 +100,7 @@ fn advice(fault: &Fault) -> &'static str {
 }
 
 fn unproved(facts: &Facts) -> Option<Finding> {
-    let reason = checks::why_unproved(facts)?;
+    let reason = probe_checks::why_unproved(facts)?;
     if witness::is_reported(facts, &NO_START, Level::Error) {
         return None;
     }

@@ -1,10 +1,10 @@
 //! A GPU depends on PTX that a newer toolkit wrote than its driver can compile.
 
+use super::unfit_code::{describe, failing, rebuild, with_details};
 use crate::analysis::compatibility::{branch_for_ptx, newest_ptx};
 use crate::analysis::device_fit::Fit;
 use crate::facts::Facts;
 use crate::report::{Code, Evidence, Finding, Fix};
-use crate::rules::device_code::{describe, failing, rebuild, with_details};
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     judge(facts).into_iter().collect()

@@ -1,5 +1,6 @@
 //! The causes that an error of the toolkit probe's runtime gives away.
 
+use super::unfit_code::gencode;
 use super::witness::Witness;
 use crate::analysis::compatibility;
 use crate::facts::probe::{Failure, Fault, Recipe, Venue};
@@ -27,10 +28,9 @@ pub fn known_cause(
         Some(needed) => format!("a driver for CUDA {runtime} ({needed} or later on a PC)"),
         None => format!("a driver for CUDA {runtime}"),
     };
-    let failing = run.devices.iter().filter(|device| gpus.contains(&device.ordinal));
-    let flag = |digits: String| format!("`-gencode arch=compute_{digits},code=sm_{digits}`");
-    let flag = failing.filter_map(|device| device.capability).map(|arch| flag(arch.digits())).next();
-    let flag = flag.unwrap_or("a `-gencode` for the GPU".to_owned());
+    let mut failing = run.devices.iter().filter(|device| gpus.contains(&device.ordinal));
+    let arch = failing.find_map(|device| device.capability);
+    let flag = arch.map_or("a `-gencode` for the GPU".to_owned(), |arch| format!("`{}`", gencode(arch)));
     // Where the driver probe started, the runtime's word that there is no driver is not the cause.
     let is_alone = witness.sibling().is_none() && gpus.is_empty();
 

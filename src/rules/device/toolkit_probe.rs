@@ -110,8 +110,8 @@ fn fails_too(driver_run: &Run, test: Test) -> bool {
 /// Whether the user's own programs would fail as the probe did.
 fn binds(facts: &Facts, witness: &Witness, recipe: Option<&Recipe>, code: Code) -> bool {
     let Some(recipe) = recipe else { return true };
-    let programs: Vec<_> = facts.programs.iter().flat_map(|programs| &programs.files).collect();
-    let is_built = facts.build.as_ref().is_some_and(|build| build.succeeded);
+    let programs: Vec<_> = facts.files().collect();
+    let is_built = facts.build_succeeded();
     let major = |runtime: Option<Version>| runtime.map(|runtime| runtime.major);
     let holds_runtime = programs.iter().any(|program| major(program.runtime) == major(witness.run.runtime));
     match code {

@@ -6,7 +6,7 @@ use crate::analysis::compatibility::{self, knows_cuda, runs_runtime};
 use crate::facts::loader::file_name;
 use crate::facts::machine::Machine;
 use crate::facts::program::Program;
-use crate::facts::project::{CudaCrate, Mode};
+use crate::facts::project::{BindingRules, CudaCrate, Mode};
 use crate::facts::{Facts, Version};
 use crate::knowledge::releases;
 use crate::knowledge::symbols::{self, Symbol};
@@ -159,7 +159,7 @@ fn lower_feature(machine: &Machine) -> String {
     // cudarc has a feature for each toolkit, and a driver's version may never have had one.
     let releases = releases::all().iter().map(|release| release.cuda);
     match releases.filter(|cuda| knows_cuda(machine, *cuda) == Some(true)).max() {
-        Some(cuda) => format!("give cudarc the feature `cuda-{}{:02}0`", cuda.major, cuda.minor),
+        Some(cuda) => format!("give cudarc the feature `{}`", BindingRules::feature(cuda)),
         None => "give cudarc a lower `cuda-NNNNN` feature".to_owned(),
     }
 }

@@ -67,8 +67,7 @@ pub fn cuda_programs<'a>(facts: &'a Facts, machine: &'a Machine) -> impl Iterato
         _ if machine.is_this_one() => program.cpu.is_none() || program.cpu == machine.cpu,
         kind => kind != Kind::BuildScript,
     };
-    let programs = facts.programs.iter().flat_map(|programs| &programs.files);
-    programs.filter(|program| program.uses_cuda).filter(runs_there)
+    facts.files().filter(|program| program.uses_cuda).filter(runs_there)
 }
 
 pub fn has_started(machine: &Machine) -> bool {
@@ -100,9 +99,8 @@ pub fn absence(facts: &Facts, is_fault: bool, code: Code, message: impl Into<Str
 }
 
 pub fn needs_no_cuda(facts: &Facts) -> bool {
-    let mut programs = facts.programs.iter().flat_map(|programs| &programs.files);
     facts.project.as_ref().is_some_and(|project| !project.uses_cuda)
-        && !programs.any(|program| program.uses_cuda)
+        && !facts.files().any(|program| program.uses_cuda)
         && !facts.request.require_gpu
 }
 

@@ -43,7 +43,7 @@ fn too_new(facts: &Facts, machine: &Machine) -> Option<Finding> {
     // A desktop may keep a toolkit to build for others. A Jetson's own toolkit is there to be run.
     let is_own = installed.is_some_and(|(_, own)| own == version.release()) || machine.is_this_one();
     let is_unneeded = probe.recipe.as_ref().is_some_and(|recipe| recipe.is_unneeded);
-    let is_overruled = is_unneeded || facts.build.as_ref().is_some_and(|build| build.succeeded);
+    let is_overruled = is_unneeded || facts.build_succeeded();
     let is_certain = (is_refused || (machine.jetson().is_some() && is_own)) && !is_overruled;
     let message = format!("the toolkit is CUDA {}, but {name} has {driver}", version.release());
     let fix = upgrade::advice(machine, upgrade::needed_by_runtime(version), &upgrade::older_toolkit(machine));

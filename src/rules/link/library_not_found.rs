@@ -17,9 +17,7 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
     for link in &facts.links {
         for name in &link.errors.not_found {
             let Some(library) = link::library_asked_as(name) else { continue };
-            let is_it = |file: &std::path::PathBuf| {
-                link::library_at(file).is_some_and(|other| other.name == library.name)
-            };
+            let is_it = |file: &std::path::PathBuf| link::library_at(file) == Some(library);
             // A copy for another CPU was passed over, and that is the cause.
             if !link.errors.wrong_cpu.iter().any(is_it) {
                 findings.push(finding(facts, link, name, library));
@@ -36,7 +34,7 @@ fn finding(facts: &Facts, link: &FailedLink, name: &str, library: &'static Libra
         false => format!("the linker cannot find `-l{name}` ({})", library.title),
     };
     let hidden = link::grouped(facts, |cause| match cause {
-        Cause::LibraryAbsent(absent) => (absent.name == library.name).then_some(()),
+        Cause::LibraryAbsent(absent) => (*absent == library).then_some(()),
         _ => None,
     });
     let group = hidden.into_values().next().unwrap_or_default();
@@ -76,10 +74,8 @@ fn finding(facts: &Facts, link: &FailedLink, name: &str, library: &'static Libra
         }
         Some(_) => Fix::new("show the linker its folder; LD_LIBRARY_PATH does not help a link"),
         None => {
-            let only_members_ask = !directives.is_empty()
-                && askers
-                    .iter()
-                    .all(|asker| facts.project.iter().any(|project| project.member(asker).is_some()));
+            let only_members_ask =
+                !directives.is_empty() && askers.iter().all(|asker| facts.is_member(asker));
             other_form(facts, name, source, if only_members_ask { &directives } else { &[] })
         }
     };
@@ -88,10 +84,9 @@ fn finding(facts: &Facts, link: &FailedLink, name: &str, library: &'static Libra
 }
 
 fn directives<'a>(facts: &'a Facts, name: &'a str) -> Vec<(&'a BuildScript, &'a Directive)> {
-    let members = facts.project.iter().flat_map(|project| &project.members);
-    let scripts = members.filter_map(|member| member.build_script.as_ref());
-    let all =
-        scripts.flat_map(|script| script.parsed.directives.iter().map(move |directive| (script, directive)));
+    let all = facts
+        .build_scripts()
+        .flat_map(|script| script.parsed.directives.iter().map(move |directive| (script, directive)));
     all.filter(|(_, directive)| directive.library() == Some(name)).collect()
 }
 

@@ -32,7 +32,7 @@ fn finding(facts: &Facts, name: &str, group: &[Unresolved]) -> Finding {
     let asked = link::asked_for(group[0].link).into_iter().filter(|_| library.is_none());
     let linked_as = |library: &libraries::Library| {
         let mut names = group[0].link.inputs().iter().filter_map(|input| input.asked_as.clone());
-        names.find(|name| link::library_asked_as(name).is_some_and(|its| its.name == library.name))
+        names.find(|name| link::library_asked_as(name) == Some(library))
     };
     let names: Vec<String> =
         [name.to_owned()].into_iter().chain(needs).chain(asked.filter_map(linked_as)).collect();

@@ -27,7 +27,7 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
 
 fn lacking(library: &Library, group: &[Unresolved]) -> Finding {
     let (link, names) = (group[0].link, link::symbols_of(group));
-    let is_it = |path: &&std::path::Path| link::library_at(path).is_some_and(|its| its.name == library.name);
+    let is_it = |path: &&std::path::Path| link::library_at(path) == Some(library);
     let installed = || supply::of_library(shared::supplies(link), library);
     let linked = link.inputs().iter().map(|input| input.path.as_path()).find(is_it);
     let message = format!("{} not in this release of lib{}", shared::named_with_verb(&names), library.name);

@@ -53,7 +53,7 @@ fn hosts_linker(facts: &Facts, link: &FailedLink) -> Option<Finding> {
 }
 
 fn cuda_library(facts: &Facts, link: &FailedLink, file: &Path, library: &'static Library) -> Option<Finding> {
-    let is_it = |name: &&String| link::library_asked_as(name).is_some_and(|its| its.name == library.name);
+    let is_it = |name: &&String| link::library_asked_as(name) == Some(library);
     let asked = link.errors.not_found.iter().find(is_it);
     // GNU ld and mold pass such a file over, which does no harm if the right one comes later.
     if link.errors.passed_over.contains(file) && asked.is_none() {
@@ -114,8 +114,8 @@ fn programs(facts: &Facts) -> impl Iterator<Item = Finding> {
     let is_for_another = facts.machines.iter().any(|machine| !machine.is_this_one());
     let machines: Vec<_> =
         facts.machines.iter().filter_map(|machine| Some((machine, machine.cpu?))).collect();
-    let files = facts.programs.iter().flat_map(|programs| &programs.files);
-    let wrong: Vec<_> = files
+    let wrong: Vec<_> = facts
+        .files()
         .filter(|program| is_for_another && !matches!(program.kind, Kind::BuildScript | Kind::DeviceCode))
         .filter(|program| program.cpu.is_some_and(|cpu| machines.iter().all(|(_, theirs)| *theirs != cpu)))
         .collect();

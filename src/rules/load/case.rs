@@ -21,12 +21,8 @@ pub struct Case<'a> {
     pub machine: Option<&'a Machine>,
 }
 
-pub fn programs(facts: &Facts) -> impl Iterator<Item = &Program> {
-    facts.programs.iter().flat_map(|programs| &programs.files)
-}
-
 pub fn cases(facts: &Facts) -> impl Iterator<Item = Case<'_>> {
-    programs(facts).flat_map(move |program| {
+    facts.files().flat_map(move |program| {
         let machine = |load: &Load| facts.machines.get(load.machine?);
         program.loads.iter().map(move |load| Case { program, load, machine: machine(load) })
     })
@@ -96,6 +92,11 @@ impl<'a> Case<'a> {
             .iter()
             .find(|load| load.machine == self.load.machine && load.by_cargo != self.load.by_cargo)?;
         other.resolution.lookups.iter().find(|other| other.stem() == lookup.stem())
+    }
+
+    /// Whether the program, started alone here, would load this library under cargo.
+    pub fn works_under_cargo(&self, lookup: &Lookup) -> bool {
+        !self.load.by_cargo && self.counterpart(lookup).is_some_and(|other| other.loaded().is_some())
     }
 
     /// A variable of this process cures nothing on another machine.

@@ -22,8 +22,8 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
 
 /// Each linked file with each machine that it is meant for, where the two glibc versions decide.
 pub fn pairs(facts: &Facts) -> impl Iterator<Item = (&Program, &Machine)> {
-    let programs = case::programs(facts)
-        .filter(|program| matches!(program.kind, Kind::Executable | Kind::SharedLibrary));
+    let programs =
+        facts.files().filter(|program| matches!(program.kind, Kind::Executable | Kind::SharedLibrary));
     let pairs = programs.flat_map(|program| facts.machines.iter().map(move |machine| (program, machine)));
     // Here the loader's own libc is read instead: under Nix or conda it is not the system's.
     pairs.filter(|(program, machine)| {

@@ -33,7 +33,7 @@ fn judge(facts: &Facts, case: Case, lookup: &Lookup) -> Option<Finding> {
 }
 
 /// Whether a library that does not load is another rule's matter, or nobody's.
-pub fn is_excused(case: Case, lookup: &Lookup) -> bool {
+fn is_excused(case: Case, lookup: &Lookup) -> bool {
     let Some(library) = library_of(lookup) else { return case.load.is_partial };
     if case.load.is_partial && lookup.found.as_ref().is_some_and(|found| !found.is_shipped) {
         return true;
@@ -66,20 +66,16 @@ fn level(case: Case, lookup: &Lookup) -> Level {
     let is_unsure = lookup.fitting_copy.is_none() && lookup.other_versions.is_empty() && case.load.is_partial
         || !lookup.unseen.is_empty();
     let is_optional = lookup.opening.as_ref().is_some_and(|opening| opening.optional);
-    if is_never_reached || is_unsure || is_optional || works_under_cargo(case, lookup) {
+    if is_never_reached || is_unsure || is_optional || case.works_under_cargo(lookup) {
         Level::Warning
     } else {
         Level::Error
     }
 }
 
-fn works_under_cargo(case: Case, lookup: &Lookup) -> bool {
-    !case.load.by_cargo && case.counterpart(lookup).is_some_and(|other| other.loaded().is_some())
-}
-
 fn missing(facts: &Facts, case: Case, lookup: &Lookup) -> Finding {
     let (program, name, place) = (case.program.name(), &lookup.name, case.place());
-    let message = match (works_under_cargo(case, lookup), &lookup.opening) {
+    let message = match (case.works_under_cargo(lookup), &lookup.opening) {
         (true, _) => format!("{program} finds {name} under `cargo run`, but not when started alone{place}"),
         (_, Some(_)) => format!("{program} will not find {name}{place}"),
         (_, None) => format!("{program} cannot be loaded{place}: {name} is not found"),
@@ -113,7 +109,7 @@ fn missing(facts: &Facts, case: Case, lookup: &Lookup) -> Finding {
 }
 
 fn cure(facts: &Facts, case: Case, lookup: &Lookup) -> Fix {
-    if works_under_cargo(case, lookup) {
+    if case.works_under_cargo(lookup) {
         let folder = case.counterpart(lookup).and_then(Lookup::loaded).and_then(|found| found.path.parent());
         let summary = format!(
             "link it statically, or ship {} beside the program and link with `-Wl,-rpath,$ORIGIN`",

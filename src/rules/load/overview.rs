@@ -59,12 +59,13 @@ fn loads(facts: &Facts, programs: &Programs) -> Option<Check> {
     let is_needed = |lookup: &Lookup| lookup.opening.as_ref().is_none_or(|opening| !opening.optional);
     let missing: Vec<(Case, &Lookup)> =
         case::lookups(facts).filter(|(_, lookup)| lookup.loaded().is_none() && is_needed(lookup)).collect();
-    let only_alone = |(case, lookup): &(Case, &Lookup)| {
-        !case.load.by_cargo && case.counterpart(lookup).is_some_and(|other| other.loaded().is_some())
-    };
+
     let skipped = |reason: String| Check::skipped(LOADS, Stage::Load, reason);
     let check = match (
-        missing.iter().filter(|missing| !only_alone(missing)).min_by_key(|(_, lookup)| lookup.is_driver()),
+        missing
+            .iter()
+            .filter(|(case, lookup)| !case.works_under_cargo(lookup))
+            .min_by_key(|(_, lookup)| lookup.is_driver()),
         unknown,
     ) {
         (Some((case, _)), _) if case.load.is_partial => {
@@ -84,9 +85,7 @@ fn loads(facts: &Facts, programs: &Programs) -> Option<Check> {
             )
         }
         _ if programs.are_inspected => return None,
-        _ if facts.build.as_ref().is_some_and(|build| build.succeeded) => {
-            skipped("nothing that was linked uses CUDA".to_owned())
-        }
+        _ if facts.build_succeeded() => skipped("nothing that was linked uses CUDA".to_owned()),
         _ => skipped("no program was built".to_owned()),
     };
     Some(check.failed_by_its_stage())

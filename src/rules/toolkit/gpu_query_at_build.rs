@@ -41,10 +41,7 @@ fn finding(facts: &Facts, described: &CudaCrate) -> Option<Finding> {
         Some(_) => return None,
     };
     let mut finding = Finding::new(Code::GpuQueryAtBuild, level, message).about(variable);
-    finding.location = architecture
-        .place
-        .clone()
-        .filter(|_| facts.project.iter().any(|project| project.member(name).is_some()));
+    finding.location = architecture.place.clone().filter(|_| facts.is_member(name));
     finding.evidence = if was_seen { Evidence::Observed } else { Evidence::Predicted };
     Some(finding.fix(fix(facts, described, source)))
 }
@@ -54,9 +51,8 @@ fn fix(facts: &Facts, described: &CudaCrate, source: &ArchitectureVariable) -> F
         return Fix::new("let the build script take the architecture from a variable when there is no GPU");
     };
     let meant = described.architecture.value.as_ref().and_then(|value| value.parse::<Arch>().ok());
-    let gpus = facts.machines.iter().flat_map(|machine| &machine.gpus);
     // PTX for the oldest GPU also runs on the newer ones.
-    let Some(oldest) = meant.or(gpus.map(|gpu| gpu.capability).min()) else {
+    let Some(oldest) = meant.or(facts.gpus().map(|gpu| gpu.capability).min()) else {
         return Fix::new(format!(
             "set {variable} to the GPU that the program will run on, such as 86; with `--gpu` the doctor gives the value"
         ));

@@ -1,5 +1,5 @@
 use super::switch::{named_by_variables, point_variables_at, use_toolkit};
-use crate::analysis::compilers::{Source, acting_nvcc, demands, foreign_parts, is_machine_check};
+use crate::analysis::compilers::{Source, acting_nvcc, demands, foreign_parts, is_machine_check, needs_nvcc};
 use crate::facts::builder::{Builder, Nvcc, Toolkit};
 use crate::facts::{Facts, Version};
 use crate::report::{Code, Evidence, Finding, Fix, Level, Remedy};
@@ -8,8 +8,8 @@ use crate::rules::words;
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let finding = || {
         let (builder, (toolkit, nvcc)) = (facts.builder.as_ref()?, acting_nvcc(facts)?);
-        let compiles = is_machine_check(facts) || demands(facts).iter().any(|demand| demand.runs_nvcc);
-        let version = nvcc.version.filter(|_| compiles && nvcc.defect.is_none())?.release();
+
+        let version = nvcc.version.filter(|_| needs_nvcc(facts) && nvcc.defect.is_none())?.release();
         (across(facts, builder, toolkit, version))
             .or_else(|| within(facts, builder, toolkit, nvcc))
             .or_else(|| named_apart(facts, builder, toolkit, version))

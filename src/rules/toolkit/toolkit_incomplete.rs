@@ -99,11 +99,7 @@ fn without_target(facts: &Facts, builder: &Builder, toolkit: &Toolkit) -> Option
         let fix = Fix::new(builder.libraries_advice(&["cudart"]));
         return Some(finding.explains(Code::LibraryNotFound).explains(Code::WrongCpu).fix(fix));
     }
-    let scripts = facts
-        .project
-        .iter()
-        .flat_map(|project| &project.members)
-        .filter_map(|member| member.build_script.as_ref());
+    let scripts = facts.build_scripts();
     let words = facts.command.iter().flat_map(|attempt| &attempt.line.words).map(String::as_str);
     let flags = NVCC_FLAG_VARIABLES.into_iter().filter_map(|name| builder.env.get(name));
     if flags

@@ -1,6 +1,7 @@
 use super::switch::use_toolkit;
 use crate::analysis::compilers::{acting_nvcc, alternatives, demands, is_accepted, release_to_install};
 use crate::facts::Facts;
+use crate::facts::builder::Toolkit;
 use crate::report::{Code, Finding, Fix};
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
@@ -15,9 +16,7 @@ fn refused(facts: &Facts) -> Option<Finding> {
     let mut used: Vec<_> = demands(facts).into_iter().filter_map(|demand| demand.toolkit).collect();
     used.extend(acting_nvcc(facts).map(|(toolkit, _)| toolkit));
     // Where the build names none, any installed toolkit that is accepted will do.
-    let is_refused = |toolkit: &&_| {
-        crate::facts::builder::Toolkit::version(toolkit).is_some_and(|own| !is_accepted(facts, own))
-    };
+    let is_refused = |toolkit: &&Toolkit| toolkit.version().is_some_and(|own| !is_accepted(facts, own));
     let installed = builder.toolkits.iter().filter(|toolkit| !toolkit.is_add_on());
     if used.is_empty() && facts.command.is_none() && installed.clone().all(|toolkit| is_refused(&toolkit)) {
         used.extend(installed);

@@ -56,8 +56,7 @@ fn wants_toolkit(builder: &Builder, sign: &Sign) -> bool {
 
 /// A release is named only where the project, a GPU or a driver limits the choice.
 pub fn advice(facts: &Facts, builder: &Builder) -> String {
-    let gpus: Vec<_> =
-        facts.machines.iter().flat_map(|machine| &machine.gpus).map(|gpu| gpu.capability).collect();
+    let gpus: Vec<_> = facts.gpus().map(|gpu| gpu.capability).collect();
     let is_limited = facts.accepted_toolkits.is_some() || !gpus.is_empty();
     builder.install_advice_for("nvcc", is_limited.then(|| release_to_install(facts, &gpus)).flatten())
 }

@@ -62,7 +62,7 @@ fn finding(facts: &Facts) -> Option<Finding> {
 /// `None` where the build shows that the miss does no harm, or does not show that it does.
 fn level(facts: &Facts, Case { owner, lookup, unseen }: &Case) -> Option<Level> {
     let is_cached = owner.output.as_ref().is_some_and(|output| !output.compiled.is_empty());
-    let is_member = facts.project.iter().any(|project| project.member(&owner.name).is_some());
+    let is_member = facts.is_member(&owner.name);
     let has_unknown_folders =
         facts.project.iter().flat_map(|project| &project.crates).any(|other| other.opaque);
     match (unseen.miss, &facts.build) {

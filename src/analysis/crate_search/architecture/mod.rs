@@ -20,7 +20,8 @@ pub fn add_from_script(described: &mut CudaCrate, package: &Package, world: Worl
     let judge = Judge::new(package, world);
     let architecture = &mut described.architecture;
     let mut complete = !script.parsed.partial;
-    let has_one_command = judge.chains().filter(|chain| compiles(chain)).count() == 1;
+    let is_bare = |chain: &Chain| chain.tool == Tool::Command && chain.flags().next().is_none();
+    let has_one_command = judge.chains().filter(|chain| chain.compiles() && !is_bare(chain)).count() == 1;
     for chain in judge.chains() {
         for (argument, spelling) in direct_settings(chain) {
             let value = argument.value.resolve(world.env);
@@ -69,12 +70,6 @@ pub fn add_from_script(described: &mut CudaCrate, package: &Package, world: Worl
         architecture.source = Some(ArchitectureVariable { asks_gpu: true, ..source });
         architecture.place = judge.place(query.start.line);
     }
-}
-
-/// It runs nvcc, and for more than its version.
-fn compiles(chain: &Chain) -> bool {
-    let is_work = |flag: &Argument| !matches!(flag.value.literal(), Some("--version" | "-V"));
-    chain.runs_nvcc() && (chain.tool != Tool::Command || chain.flags().any(is_work))
 }
 
 pub fn read_variable(architecture: &mut Architecture, world: World) {

@@ -9,8 +9,6 @@ use crate::report::{Edit, Remedy};
 
 /// The methods that end a chain by running nvcc.
 const RUNS: [&str; 6] = ["compile", "try_compile", "compile_intermediates", "status", "output", "spawn"];
-/// With one of these, nvcc takes only one architecture.
-const SINGLE_OUTPUTS: [&str; 4] = ["-ptx", "--ptx", "-cubin", "--cubin"];
 
 type Change = (Range<usize>, String);
 
@@ -110,10 +108,7 @@ fn in_flags(script: &BuildScript, current: &[Arch], wanted: &[Arch]) -> Vec<Chan
     old.sort();
     old.dedup();
 
-    let is_single = |chain: &Chain| {
-        chain.flags().any(|flag| flag.value.literal().is_some_and(|flag| SINGLE_OUTPUTS.contains(&flag)))
-    };
-    let only_single = script.parsed.nvcc_chains().any(is_single);
+    let only_single = script.parsed.nvcc_chains().any(Chain::makes_one_image);
     let mut new = wanted.iter().copied().filter(|arch| !old.contains(arch)).collect::<Vec<_>>().into_iter();
     let first_new = new.clone().next();
     let mut changes = Vec::new();
@@ -126,8 +121,8 @@ fn in_flags(script: &BuildScript, current: &[Arch], wanted: &[Arch]) -> Vec<Chan
     }
 
     let left: Vec<Arch> = new.collect();
-    for chain in script.parsed.nvcc_chains().filter(|chain| !left.is_empty() && compiles(chain)) {
-        let flags = match (is_single(chain), left.first()) {
+    for chain in script.parsed.nvcc_chains().filter(|chain| !left.is_empty() && chain.compiles()) {
+        let flags = match (chain.makes_one_image(), left.first()) {
             (true, Some(only)) if old.is_empty() => vec![format!("-arch={only}")],
             (true, _) => continue,
             (false, _) => added_flags(&left, &old),
@@ -149,14 +144,8 @@ fn in_flags(script: &BuildScript, current: &[Arch], wanted: &[Arch]) -> Vec<Chan
     changes
 }
 
-fn compiles(chain: &Chain) -> bool {
-    let is_question = |flag: &str| flag == "--version" || flag == "-V" || flag.contains("list-gpu");
-    !chain.flags().filter_map(|flag| flag.value.literal()).any(is_question)
-}
-
 /// With no flags before them, the newest also brings PTX, as nvcc's default does.
 fn added_flags(added: &[Arch], present: &[Arch]) -> Vec<String> {
-    let cubins = added.iter().map(|arch| format!("-gencode=arch=compute_{},code={arch}", arch.digits()));
-    let ptx = added.last().filter(|_| present.is_empty()).map(|arch| arch.digits());
-    cubins.chain(ptx.map(|digits| format!("-gencode=arch=compute_{digits},code=compute_{digits}"))).collect()
+    let ptx = added.last().filter(|_| present.is_empty());
+    added.iter().map(Arch::cubin_flag).chain(ptx.map(Arch::ptx_flag)).collect()
 }

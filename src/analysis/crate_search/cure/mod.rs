@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::replay::{replay, toolkit_of, variable_in_force};
 use super::{World, evidence, folder_remedies};
+use crate::analysis::compilers::is_accepted;
 use crate::facts::builder::{Layout, Toolkit};
 use crate::facts::project::{CudaCrate, Cure, Lookup, Miss, OnMiss, Project, Unseen};
 use crate::facts::{Env, Facts};
@@ -21,14 +22,7 @@ pub fn cure(facts: &Facts, project: &Project, world: World) -> Option<Cure> {
         .filter_map(|(index, toolkit)| Some((Attempt::run(facts, project, world, index, toolkit)?, toolkit)));
     let best =
         cures.filter(|(cure, toolkit)| !would_mix(cure, toolkit, world)).min_by_key(|(cure, toolkit)| {
-            let version = toolkit
-                .version()
-                .map(|version| semver::Version::new(version.major.into(), version.minor.into(), 0));
-            let is_refused = facts
-                .accepted_toolkits
-                .as_ref()
-                .zip(version)
-                .is_some_and(|(accepted, version)| !accepted.matches(&version));
+            let is_refused = toolkit.version().is_some_and(|version| !is_accepted(facts, version));
             let left = cure.crates.iter().flat_map(CudaCrate::misses).count();
             let unknown = cure
                 .crates
@@ -36,8 +30,7 @@ pub fn cure(facts: &Facts, project: &Project, world: World) -> Option<Cure> {
                 .filter_map(|described| described.bindings.as_ref()?.problem.as_ref())
                 .count();
             let targets = toolkit.nvcc.as_ref().map_or(&[][..], |nvcc| &nvcc.architectures);
-            let gpus = facts.machines.iter().flat_map(|machine| &machine.gpus);
-            let uncovered = gpus.filter(|gpu| !targets.contains(&gpu.capability)).count();
+            let uncovered = facts.gpus().filter(|gpu| !targets.contains(&gpu.capability)).count();
             (left, is_refused, !taken.contains(&cure.toolkit), cure.lacking.len(), unknown, uncovered)
         });
     best.map(|(cure, _)| cure)
@@ -101,7 +94,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn unseen(&self, facts: &Facts) -> Vec<Unseen> {
-        let is_built = facts.build.as_ref().is_some_and(|build| build.succeeded);
+        let is_built = facts.build_succeeded();
         let mut unseen = Vec::new();
         for (owner, described) in self.cure.crates.iter().enumerate() {
             let nvcc_lacks = evidence::script_error(facts, &described.name)
@@ -209,7 +202,7 @@ impl<'a> Attempt<'a> {
 
     fn add_folders(&mut self, facts: &Facts) {
         let crates = &self.cure.crates;
-        let is_built = facts.build.as_ref().is_some_and(|build| build.succeeded);
+        let is_built = facts.build_succeeded();
         let links =
             crates.iter().flat_map(|described| &described.links).filter(|link| !link.resolved && !is_built);
         let mut remedies: Vec<Remedy> =

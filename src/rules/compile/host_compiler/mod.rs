@@ -62,7 +62,8 @@ impl Case<'_> {
             _ => {
                 let current = refused.or(acting.into_iter().flatten().next());
                 let name = current.map_or("the host compiler".to_owned(), Compiler::name);
-                let mut finding = self.error(format!("{} cannot compile with {name}", self.nvcc()));
+                let mut finding =
+                    self.error(format!("{} cannot compile with {name}", self.toolkit.nvcc_name()));
                 if lines.iter().any(|line| line.has(&Meaning::AnyHostCompiler)) {
                     finding = finding.note("`-allow-unsupported-compiler` skips only the version check");
                 }
@@ -79,16 +80,15 @@ impl Case<'_> {
         Finding::error(Code::HostCompiler, message)
     }
 
-    fn nvcc(&self) -> String {
-        self.toolkit.version().map_or("nvcc".to_owned(), |version| format!("nvcc {}", version.release()))
-    }
-
     fn too_new(&self, compiler: Option<&Compiler>, family: CompilerFamily) -> Finding {
         let name = compiler.map_or(family.to_string(), Compiler::name);
         let limit =
             self.toolkit.gate.newest(family).map(|newest| format!(", which takes {family} {newest} at most"));
-        let mut finding =
-            self.error(format!("{name} is too new for {}{}", self.nvcc(), limit.unwrap_or_default()));
+        let mut finding = self.error(format!(
+            "{name} is too new for {}{}",
+            self.toolkit.nvcc_name(),
+            limit.unwrap_or_default()
+        ));
         finding
             .notes
             .extend(compiler.map(|compiler| format!("the host compiler is {}", compiler.path.display())));
@@ -128,8 +128,11 @@ impl Case<'_> {
                 self.builder.install_advice_for("nvcc", Some(clash.mended))
             )),
         };
-        let message =
-            format!("the headers of glibc {} and later are too new for {}", clash.glibc, self.nvcc());
+        let message = format!(
+            "the headers of glibc {} and later are too new for {}",
+            clash.glibc,
+            self.toolkit.nvcc_name()
+        );
         let finding = self.error(message).note(quote(self.facts, sign));
         Some(
             finding

@@ -3,7 +3,8 @@ mod other_choice;
 use std::collections::BTreeSet;
 
 use crate::analysis::compilers::{
-    acting_nvcc, alternatives, demands, failed_lines, foreseen, is_machine_check, release_to_install,
+    acting_nvcc, alternatives, demands, failed_lines, foreseen, is_machine_check, needs_nvcc,
+    release_to_install,
 };
 use crate::analysis::crate_search::architecture_remedies;
 use crate::facts::builder::{Builder, Nvcc, Toolkit};
@@ -16,7 +17,7 @@ use crate::rules::words;
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let finding = || {
         let (builder, (toolkit, nvcc)) = (facts.builder.as_ref()?, acting_nvcc(facts)?);
-        let gpus = facts.machines.iter().flat_map(|machine| &machine.gpus).map(|gpu| gpu.capability);
+        let gpus = facts.gpus().map(|gpu| gpu.capability);
         let case = Case { facts, builder, toolkit, nvcc, gpus: gpus.collect() };
         case.asked_for().or_else(|| case.badly_chosen()).or_else(|| case.for_gpus())
     };
@@ -67,9 +68,7 @@ impl Case<'_> {
 
     /// Whatever the build asks for, this nvcc has no cubin for a GPU.
     fn for_gpus(&self) -> Option<Finding> {
-        let compiles =
-            is_machine_check(self.facts) || demands(self.facts).iter().any(|demand| demand.runs_nvcc);
-        let oldest = *self.nvcc.architectures.first().filter(|_| compiles)?;
+        let oldest = *self.nvcc.architectures.first().filter(|_| needs_nvcc(self.facts))?;
         let lacking: Vec<Arch> =
             self.gpus.iter().copied().filter(|gpu| self.nvcc.builds_for(*gpu) == Some(false)).collect();
         let too_old = lacking.iter().filter(|gpu| gpu.number < oldest.number).count();
@@ -78,7 +77,7 @@ impl Case<'_> {
         let is_declared = self.facts.machines.iter().any(|machine| !machine.is_this_one());
         let is_certain = foreseen(self.facts).is_none_or(|demand| demand.certain) && !self.is_bystander();
         let is_fatal = too_old > 0 && is_certain && (is_declared || too_old == self.gpus.len());
-        let gpus = self.facts.machines.iter().flat_map(|machine| &machine.gpus);
+        let gpus = self.facts.gpus();
         let names: BTreeSet<String> = gpus
             .filter(|gpu| lacking.contains(&gpu.capability))
             .map(|gpu| match gpu.name.contains("sm_") {
@@ -111,10 +110,7 @@ impl Case<'_> {
     }
 
     fn finding(&self, level: Level, what: &str) -> Finding {
-        let nvcc = self
-            .toolkit
-            .version()
-            .map_or("this nvcc".to_owned(), |version| format!("nvcc {}", version.release()));
+        let nvcc = self.toolkit.nvcc_name();
         let mut finding =
             Finding::new(Code::UnsupportedArch, level, format!("{nvcc} cannot build for {what}"));
         let range = self.nvcc.architectures.first().zip(self.nvcc.architectures.last());

@@ -7,7 +7,7 @@ use crate::report::Table;
 
 pub fn tables(facts: &Facts) -> Vec<Table> {
     let elsewhere = witness::toolkit(facts).filter(|witness| witness.machine.is_none());
-    let known = facts.machines.iter().flat_map(|machine| &machine.gpus);
+    let known = facts.gpus();
     let gpus: Vec<&Gpu> = known.chain(elsewhere.iter().flat_map(|witness| &witness.run.gpus)).collect();
     let mut rows: Vec<Vec<String>> = Vec::new();
     for row in gpus.iter().filter_map(|gpu| row(gpu)) {

@@ -1,0 +1,107 @@
+//! The check and the table that say what each GPU gets from each program's device code.
+
+use std::collections::BTreeSet;
+
+use crate::rules::words;
+
+use crate::analysis::device_fit::{self, Fit, Target, Verdict};
+use crate::facts::loader::file_name;
+use crate::facts::program::{Image, Program};
+use crate::facts::{Arch, Facts};
+use crate::report::{Check, Code, Stage, Table};
+
+const FITS: &str = "device-code";
+/// More rows than this are for `-v`.
+const MOST_ROWS: usize = 8;
+
+fn with_device_code(facts: &Facts) -> impl Iterator<Item = &Program> {
+    facts.files().filter(|program| !program.device_code.is_empty())
+}
+
+pub fn checks(facts: &Facts) -> Vec<Check> {
+    if with_device_code(facts).next().is_none() {
+        return Vec::new();
+    }
+    let verdicts = device_fit::verdicts(facts);
+    let skipped = |id, reason: &str| Check::skipped(id, Stage::Device, reason);
+    let with_gpu: Vec<&Verdict> = verdicts.iter().filter(|verdict| verdict.target.gpu.is_some()).collect();
+    let is_judged = |program: &Program| {
+        let mut machines = facts.machines.iter().filter(|machine| !machine.gpus.is_empty());
+        machines.any(|machine| device_fit::is_for(program, machine))
+            && !program.device_code.iter().all(device_fit::is_open)
+    };
+    let fits = match with_gpu.iter().min_by_key(|verdict| verdict.fit) {
+        None if facts.machines.iter().all(|machine| machine.gpus.is_empty()) => {
+            skipped(FITS, "no GPU is present or declared; name one with `--gpu`")
+        }
+        None => skipped(FITS, "the device code is LTO IR, or in a program for another CPU"),
+        Some(worst) if worst.fit.fails() || matches!(worst.fit, Fit::Doubtful(_)) => skipped(
+            FITS,
+            &format!("not all of {} is sure to run on {}", worst.program.name(), gpu_name(worst.target)),
+        ),
+        Some(_) if !with_device_code(facts).all(is_judged) => {
+            skipped(FITS, "some device code is LTO IR, or in a program for another CPU")
+        }
+        Some(_) => {
+            let gpus: BTreeSet<Arch> =
+                with_gpu.iter().filter_map(|verdict| Some(verdict.target.gpu?.capability)).collect();
+            Check::pass(FITS, Stage::Device, format!("there is device code for {}", words::list(gpus, 4)))
+        }
+    };
+    let relies_on_ptx = verdicts
+        .iter()
+        .filter(|verdict| !matches!(verdict.fit, Fit::Nothing | Fit::Doubtful(_) | Fit::Cubin(_)));
+    let ptx = relies_on_ptx.map(|verdict| verdict.fit).min().map(|fit| match fit {
+        Fit::Jit(_, isa) => {
+            Check::pass("ptx-version", Stage::Device, format!("the driver compiles PTX {isa}"))
+        }
+        Fit::TooNew(..) => skipped("ptx-version", "some PTX is newer than the driver"),
+        _ => skipped("ptx-version", "the driver is not known; name it with `--driver`"),
+    });
+    let fits = fits.failed_by([Code::NoKernelImage, Code::PtxTooNew]);
+    [fits].into_iter().chain(ptx.map(|check| check.failed_by([Code::PtxTooNew]))).collect()
+}
+
+pub fn tables(facts: &Facts) -> Vec<Table> {
+    let verdicts = device_fit::verdicts(facts);
+    let name = |program: &Program| file_name(&program.path).into_owned();
+    let judged = verdicts.iter().filter(|verdict| verdict.target.gpu.is_some());
+    let row = |verdict: &Verdict| {
+        vec![name(verdict.program), holdings(verdict.program), gpu_name(verdict.target), gets(verdict)]
+    };
+    let mut rows: Vec<Vec<String>> = judged.map(row).collect();
+    let mut columns = vec!["file", "holds", "GPU", "gets"];
+    let is_asked_for =
+        !rows.is_empty() || facts.programs.as_ref().is_some_and(|programs| programs.are_inspected);
+    if rows.is_empty() {
+        rows = with_device_code(facts).map(|program| vec![name(program), holdings(program)]).collect();
+        columns.truncate(2);
+    }
+    let table = Table {
+        title: "device code".to_owned(),
+        columns: columns.into_iter().map(str::to_owned).collect(),
+        verbose_only: rows.len() > MOST_ROWS || !is_asked_for,
+        rows,
+    };
+    if table.rows.is_empty() { Vec::new() } else { vec![table] }
+}
+
+fn holdings(program: &Program) -> String {
+    let images: BTreeSet<&Image> = program.device_code.iter().flat_map(|bundle| &bundle.images).collect();
+    images.into_iter().map(Image::to_string).collect::<Vec<_>>().join(", ")
+}
+
+fn gets(verdict: &Verdict) -> String {
+    let gets = match verdict.fit {
+        Fit::Nothing => "nothing".to_owned(),
+        Fit::TooNew(..) => "nothing: the PTX is too new".to_owned(),
+        Fit::Doubtful(arch) => format!("the {arch} cubin, perhaps"),
+        Fit::Cubin(arch) => format!("the {arch} cubin"),
+        Fit::Jit(arch, _) | Fit::JitUnchecked(arch, _) => format!("JIT from compute_{}", arch.digits()),
+    };
+    if verdict.is_partial { format!("{gets}, for some kernels") } else { gets }
+}
+
+fn gpu_name(target: Target) -> String {
+    target.gpu.map_or("any GPU".to_owned(), |gpu| gpu.capability.to_string())
+}

@@ -1,0 +1,100 @@
+//! What `no-kernel-image` and `ptx-too-new` have in common.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::crate_search;
+use crate::analysis::device_fit::{self, Fit, Target, Verdict};
+use crate::facts::program::{Bundle, Image, Packing};
+use crate::facts::{Arch, Facts};
+use crate::report::{Finding, Fix, Level};
+use crate::rules::words;
+
+/// `the NVIDIA H100 (sm_90) of this machine`, or `sm_90` where no more is known.
+pub fn describe(target: Target) -> String {
+    match target.gpu {
+        Some(gpu) if gpu.name.is_empty() || gpu.name.contains(&gpu.capability.to_string()) => {
+            gpu.capability.to_string()
+        }
+        Some(gpu) => format!("{} ({})", gpu.name, gpu.capability),
+        None => target.machine.name(),
+    }
+}
+
+/// The verdicts that one finding speaks for, the surest first, and that finding's level.
+pub fn failing(facts: &Facts, is_meant: fn(Fit) -> bool) -> Option<(Vec<Verdict<'_>>, Level)> {
+    let is_unsure = |verdict: &Verdict| verdict.may_be_avoided || matches!(verdict.fit, Fit::Doubtful(_));
+    let mut verdicts = device_fit::verdicts(facts);
+    verdicts.retain(|verdict| is_meant(verdict.fit));
+    // A file of device code names its package and its kind better than the program that embeds it.
+    verdicts.sort_by_key(|verdict| (is_unsure(verdict), verdict.bundle.packing == Packing::Embedded));
+    let level = if is_unsure(verdicts.first()?) { Level::Warning } else { Level::Error };
+    Some((verdicts, level))
+}
+
+/// Adds what the first verdict's bundle holds, and which other files fail too.
+pub fn with_details(mut finding: Finding, verdicts: &[Verdict]) -> Finding {
+    let Some(first) = verdicts.first() else { return finding };
+    let Bundle { images, member, .. } = first.bundle;
+    let part = match member {
+        Some(member) => format!("`{member}` in it"),
+        None if first.is_partial => "one part of it".to_owned(),
+        None => "it".to_owned(),
+    };
+    finding.notes.insert(0, format!("{part} holds only {}", words::list(images, 6)));
+    if first.may_be_avoided {
+        finding
+            .notes
+            .push("its other kernels fit; this is harmless if these are never launched there".to_owned());
+    }
+    let others: BTreeSet<String> = verdicts
+        .iter()
+        .map(|verdict| verdict.program.name())
+        .filter(|name| *name != first.program.name())
+        .collect();
+    if !others.is_empty() {
+        finding.notes.push(format!("the same goes for {}", words::list(others, 3)));
+    }
+    finding
+}
+
+/// The GPUs of these verdicts.
+fn lacking(verdicts: &[Verdict]) -> BTreeSet<Arch> {
+    verdicts.iter().filter_map(|verdict| Some(verdict.target.gpu?.capability)).collect()
+}
+
+/// For messages: the flag that adds a cubin, as people write it.
+pub fn gencode(arch: Arch) -> String {
+    arch.cubin_flag().replacen('=', " ", 1)
+}
+
+/// How to build the first verdict's code for every GPU that lacks it.
+pub fn rebuild(facts: &Facts, verdicts: &[Verdict]) -> Option<Fix> {
+    let (first, gpus) = (verdicts.first()?, lacking(verdicts));
+    let is_ptx_alone = first.bundle.kernel.is_some() && matches!(first.bundle.images[..], [Image::Ptx(..)]);
+    let (flag, wanted): (String, BTreeSet<Arch>) = match gpus.first()? {
+        // One PTX text serves every newer GPU too.
+        oldest if is_ptx_alone => (format!("-arch=compute_{}", oldest.digits()), [*oldest].into()),
+        _ if first.bundle.kernel.is_some() => (format!("-arch={}", gpus.first()?), gpus.clone()),
+        _ => {
+            let kept =
+                first.program.cubins.iter().filter(|arch| !gpus.iter().any(|gpu| gpu.number == arch.number));
+            let flags: Vec<String> = gpus.iter().copied().map(gencode).collect();
+            (flags.join(" "), gpus.iter().chain(kept).copied().collect())
+        }
+    };
+    let plain = format!("build it with `{flag}`");
+    let nvcc =
+        facts.builder.iter().flat_map(|builder| &builder.toolkits).find_map(|toolkit| toolkit.nvcc.as_ref());
+    let known = nvcc.filter(|_| facts.build.is_some()).map_or(&[][..], |nvcc| &nvcc.architectures);
+    if let Some(gpu) = gpus.iter().find(|gpu| !known.is_empty() && !known.contains(gpu)) {
+        return Some(Fix::new(format!("{plain}, using a toolkit that knows {gpu}; this nvcc does not")));
+    }
+    let Some(package) = first.bundle.package.as_ref().or(first.program.package.as_ref()) else {
+        return Some(Fix::new(plain));
+    };
+    let (summary, remedies) = crate_search::architecture_remedies(facts, package, &Vec::from_iter(wanted));
+    Some(
+        Fix::new(if summary.contains(&flag) { summary } else { format!("{summary} (for nvcc: `{flag}`)") })
+            .with_all(remedies),
+    )
+}
