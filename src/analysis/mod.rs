@@ -8,3 +8,4 @@ mod install;
 pub mod link;
 pub mod loader;
 pub mod memory;
+pub mod rustflags;

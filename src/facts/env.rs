@@ -1,7 +1,7 @@
 //! Environment variables as a value, so that a fix can be tried on a copy.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Copies share their variables until one changes: each of a database's commands holds several.
@@ -25,6 +25,17 @@ impl Env {
             Some(value) => Arc::make_mut(&mut self.0).insert(name.to_owned(), value),
             None => Arc::make_mut(&mut self.0).remove(name),
         };
+    }
+
+    /// An empty list is unset, since as a value it would mean the current folder.
+    pub fn set_paths(&mut self, name: &str, paths: impl IntoIterator<Item = PathBuf>) {
+        let paths: Vec<_> = paths.into_iter().map(|path| path.to_string_lossy().into_owned()).collect();
+        self.set(name, (!paths.is_empty()).then(|| paths.join(":")));
+    }
+
+    pub fn prepend_path(&mut self, name: &str, folder: &Path) {
+        let others = self.paths(name).into_iter().filter(|path| path != folder);
+        self.set_paths(name, [folder.to_owned()].into_iter().chain(others));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::facts::Arch;
+use crate::facts::{Arch, Env};
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Fix {
@@ -55,6 +55,8 @@ pub enum Remedy {
     Unlink(String),
     /// Let the linker search a folder.
     LibraryDir(PathBuf),
+    /// Let rustc itself search a folder, as it must for a `static=` library.
+    RustcLibraryDir(PathBuf),
     /// Let the compiler search a folder.
     IncludeDir(PathBuf),
     /// Have nvcc use this host compiler.
@@ -75,6 +77,28 @@ pub enum Remedy {
     Clean(String),
     /// With an absolute path. One outside the workspace is dropped.
     Edit(Edit),
+}
+
+impl Remedy {
+    /// Applies a remedy that names its variable, and returns that name.
+    pub fn change_variable(&self, env: &mut Env) -> Option<&str> {
+        let (Self::SetVar(name, _)
+        | Self::UnsetVar(name)
+        | Self::PrependPath(name, _)
+        | Self::RemovePath(name, _)) = self
+        else {
+            return None;
+        };
+        match self {
+            Self::SetVar(_, value) => env.set(name, Some(value.clone())),
+            Self::PrependPath(_, folder) => env.prepend_path(name, folder),
+            Self::RemovePath(_, folder) => {
+                env.set_paths(name, env.paths(name).into_iter().filter(|path| path != folder))
+            }
+            _ => env.set(name, None),
+        }
+        Some(name)
+    }
 }
 
 impl Edit {

@@ -30,6 +30,7 @@ pub fn back(mut finding: Finding, top: &Path, edits: &BTreeMap<PathBuf, Vec<Edit
                 (edit.start, edit.end) = (offset(edit.start, applied), offset(edit.end, applied));
             }
             Remedy::LibraryDir(folder)
+            | Remedy::RustcLibraryDir(folder)
             | Remedy::IncludeDir(folder)
             | Remedy::HostCompiler(folder)
             | Remedy::PrependPath(_, folder)

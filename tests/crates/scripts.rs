@@ -269,3 +269,20 @@ fn a_search_too_winding_to_follow_is_guessed_once_it_has_failed() {
         sandbox.cargo(&["build"]).exits(0);
     }
 }
+
+#[test]
+fn what_rustflags_hand_to_the_linker_counts() {
+    let conda = need!(Toolkit::conda("12.9"));
+    let stubs = conda.path("targets/x86_64-linux/lib/stubs");
+    for (script, flag) in [
+        (r#"println!("cargo:rustc-link-lib=cuda");"#, format!("link-arg=-Wl,-L{stubs}")),
+        ("", format!("link-args=-lcuda -L {stubs}")),
+    ] {
+        let mut sandbox = with_script(&format!("fn main() {{ {script} }}"));
+        sandbox.write("src/main.rs", CALLS_DRIVER);
+        sandbox.write(".cargo/config.toml", format!("build.rustflags = ['-C', {flag:?}]"));
+        conda.activate(&mut sandbox);
+        expect(foresee(&sandbox, &[]), &[], &[]);
+        sandbox.cargo(&["build"]).exits(0);
+    }
+}

@@ -89,3 +89,14 @@ fn a_program_for_this_machine_does_not_suit_a_jetson() {
         diagnose(&sandbox, &["--gpu=jetson-orin"]).exits(1).codes("error").contains(&"wrong-cpu".to_owned())
     );
 }
+
+#[test]
+fn the_folders_for_rustc_and_for_a_cross_linker_share_rustflags() {
+    let (sandbox, libraries) = need!(cross_project("runtime-asked"));
+    let lines =
+        ["cuda", "static=cudart_static"].map(|name| format!("println!(\"cargo:rustc-link-lib={name}\");"));
+    sandbox.write("build.rs", format!("fn main() {{ {} }}", lines.concat()));
+    let report = diagnose(&sandbox, &[TARGET, "--no-build"]);
+    let flags = report.finding("library-not-found")["fix"]["env"]["RUSTFLAGS"].clone();
+    assert_eq!(flags, format!("-Lnative={0}/stubs -Lnative={0}", libraries.display()), "{report}");
+}

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::analysis::rustflags;
 use crate::facts::builder::{Builder, Toolkit};
 use crate::facts::command::{CommandLine, Meaning, Tool};
 use crate::facts::{Facts, Version};
@@ -81,10 +82,8 @@ fn runtime_search(facts: &Facts, builder: &Builder) -> Vec<(PathBuf, Source)> {
         script.library_dirs.iter().map(|folder| (folder.clone(), Source::Script(script.package.name.clone())))
     });
     let of_scripts: Vec<_> = of_scripts.collect();
-    let flags =
-        builder.rustflags.iter().map(|flag| flag.trim_start_matches("-L").trim_start_matches("native="));
-    let of_flags =
-        flags.filter(|flag| flag.starts_with('/')).map(|folder| (folder.into(), Source::Rustflags));
+    let flags = rustflags::linking(&builder.rustflags);
+    let of_flags = |folders: Vec<PathBuf>| folders.into_iter().map(|folder| (folder, Source::Rustflags));
     // Cargo orders the scripts' folders as it likes, so they decide only if they agree.
     let holders = of_scripts
         .iter()
@@ -95,7 +94,11 @@ fn runtime_search(facts: &Facts, builder: &Builder) -> Vec<(PathBuf, Source)> {
         return ordered_by_link(facts, of_scripts);
     }
     let of_variable = facts.env.paths("LIBRARY_PATH").into_iter().map(|folder| (folder, Source::LibraryPath));
-    of_flags.chain(of_scripts).chain(of_variable).collect()
+    of_flags(flags.rustc_folders)
+        .chain(of_scripts)
+        .chain(of_flags(flags.linker_folders))
+        .chain(of_variable)
+        .collect()
 }
 
 /// By the line of a failed link, or else by the runtime that the built program holds.

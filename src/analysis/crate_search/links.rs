@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::World;
-use crate::facts::builder::{Builder, LibraryForm, Toolkit};
+use crate::analysis::rustflags;
+use crate::facts::builder::{LibraryForm, Toolkit};
 use crate::facts::project::{CudaCrate, Link};
 use crate::knowledge::libraries;
 use crate::report::Remedy;
@@ -19,12 +20,8 @@ const SYSTEM_FOLDERS: [&str; 7] = [
 ];
 
 pub fn resolve(crates: &mut [CudaCrate], world: World, preferred: Option<usize>) {
-    let mut given = folders_in(&world.builder.rustflags);
-    for variable in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"] {
-        let flags = world.env.get(variable).unwrap_or_default();
-        let separator = if variable == "RUSTFLAGS" { ' ' } else { '\x1f' };
-        given.extend(folders_in(&flags.split(separator).map(str::to_owned).collect::<Vec<_>>()));
-    }
+    let flags = rustflags::linking(&rustflags::in_force(world.env, &world.builder.rustflags));
+    let mut given = flags.rustc_folders;
     for described in crates.iter() {
         given.extend(described.lookups.iter().flat_map(|lookup| lookup.library_dirs.clone()));
         given.extend(described.fixed_dirs.iter().cloned());
@@ -34,7 +31,7 @@ pub fn resolve(crates: &mut [CudaCrate], world: World, preferred: Option<usize>)
     }
     given.sort();
     given.dedup();
-    let mut others = world.env.paths("LIBRARY_PATH");
+    let mut others = [flags.linker_folders, world.env.paths("LIBRARY_PATH")].concat();
     others.extend(SYSTEM_FOLDERS.map(|folder| world.below(Path::new("/"), folder)));
 
     let taken = preferred.or_else(|| crates.iter().flat_map(CudaCrate::toolkits).next());
@@ -47,15 +44,6 @@ pub fn resolve(crates: &mut [CudaCrate], world: World, preferred: Option<usize>)
         link.resolved = given.iter().any(holds) || (!link.bundled && others.iter().any(holds));
         link.folder = if link.resolved { None } else { installed_in(link, toolkit, world) };
     }
-}
-
-fn folders_in(rustflags: &[String]) -> Vec<PathBuf> {
-    let previous = [""].into_iter().chain(rustflags.iter().map(String::as_str));
-    let folders = previous.zip(rustflags).filter_map(|(previous, flag)| match previous {
-        "-L" => Some(flag.as_str()),
-        _ => flag.strip_prefix("-L").or(flag.split_once("=-L").map(|(_, folder)| folder)),
-    });
-    folders.map(|folder| folder.trim_start_matches("native=").trim_start_matches("all=").into()).collect()
 }
 
 /// Any toolkit's stub will do for the driver; other libraries must not come from a second toolkit.
@@ -93,22 +81,7 @@ fn beside_compiler(link: &Link, world: World) -> Option<PathBuf> {
     holding.max_by_key(|folder| (major(folder) == own, major(folder)))
 }
 
-/// What lets the build find `link`. Bundled libraries share one variable, so each names all of `crates`'.
-pub fn folder_remedies(link: &Link, crates: &[CudaCrate], builder: &Builder) -> Option<Remedy> {
-    let folder = link.folder.clone()?;
-    if !link.bundled {
-        return Some(Remedy::LibraryDir(folder));
-    }
-    let mut flags = builder.rustflags.clone();
-    let bundled = crates.iter().flat_map(|described| &described.links).filter(|link| link.bundled);
-    for folder in bundled.filter_map(|link| link.folder.as_ref()) {
-        let flag = format!("-Lnative={}", folder.display());
-        if !flags.contains(&flag) {
-            flags.push(flag);
-        }
-    }
-    let is_encoded =
-        builder.env.get("CARGO_ENCODED_RUSTFLAGS").is_some() || flags.iter().any(|flag| flag.contains(' '));
-    let (name, separator) = if is_encoded { ("CARGO_ENCODED_RUSTFLAGS", "\x1f") } else { ("RUSTFLAGS", " ") };
-    Some(Remedy::SetVar(name.to_owned(), flags.join(separator)))
+/// What lets the build find a library that is installed.
+pub fn folder_remedy(link: &Link) -> Option<Remedy> {
+    link.folder.clone().map(if link.bundled { Remedy::RustcLibraryDir } else { Remedy::LibraryDir })
 }

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 pub use architecture::architecture_remedies;
 pub use cure::cure;
 pub use describe::describe;
-pub use links::folder_remedies;
+pub use links::folder_remedy;
 pub use replay::replay;
 pub use table::table;
 

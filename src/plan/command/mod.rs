@@ -60,7 +60,7 @@ pub fn apply(
         Remedy::SetVar(name, nvcc) if name == "NVCC" && is_nvcc => {
             drop(next.words.splice(..1, [nvcc.clone()]))
         }
-        other => change_variable(&mut next.env, other),
+        other => _ = other.change_variable(&mut next.env),
     }
     next
 }
@@ -127,17 +127,4 @@ fn add_device_link(words: &mut Vec<String>, whole: &CommandLine, builder: &Build
     let program = if nvcc.on_path { "nvcc".into() } else { nvcc.path.to_string_lossy().into_owned() };
     let forward = "-forward-unknown-to-host-compiler".to_owned();
     words.splice(..1, [program, forward, "-ccbin".to_owned(), compiler]);
-}
-
-fn change_variable(env: &mut Env, remedy: &Remedy) {
-    let (name, first, dropped) = match remedy {
-        Remedy::SetVar(name, value) => return env.set(name, Some(value.clone())),
-        Remedy::UnsetVar(name) => return env.set(name, None),
-        Remedy::PrependPath(name, folder) => (name, Some(folder.clone()), folder),
-        Remedy::RemovePath(name, folder) => (name, None, folder),
-        _ => return,
-    };
-    let folders = first.into_iter().chain(env.paths(name).into_iter().filter(|folder| folder != dropped));
-    let folders: Vec<String> = folders.map(|folder| folder.to_string_lossy().into_owned()).collect();
-    env.set(name, (!folders.is_empty()).then(|| folders.join(":")));
 }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::architectures;
 use super::scripts::{self, ScriptLine};
+use crate::analysis::rustflags;
 use crate::facts::builder::{Builder, Defect, Toolkit};
-use crate::facts::command::Meaning;
+
 use crate::facts::probe::Recipe;
 use crate::facts::project::{Chain, Finds, Tool};
 use crate::facts::{Cpu, Facts};
 use crate::host::{self, Files};
-use crate::parse::command_line;
 
 const STATIC_RUNTIME: &str = "libcudart_static.a";
 /// How a toolkit is found that no variable leads to: it may be a leftover of any age.
@@ -127,12 +127,8 @@ fn project_library_dirs(facts: &Facts, builder: &Builder) -> Vec<PathBuf> {
     let directives = facts.build_scripts().flat_map(|script| script.parsed.directives("rustc-link-search"));
     let printed = directives.filter_map(|directive| directive.value.resolve(&builder.env));
     folders.extend(printed.map(|value| without_kind(&value)));
-    let rustflags = builder.rustflags.iter().map(|flag| flag.trim_start_matches("-Clink-arg=").to_owned());
-    let line = command_line::parse(["cc".to_owned()].into_iter().chain(rustflags).collect());
-    folders.extend(line.meanings().filter_map(|meaning| match meaning {
-        Meaning::LibraryDir(folder) => folder.to_str().map(without_kind),
-        _ => None,
-    }));
+    let flags = rustflags::linking(&builder.rustflags);
+    folders.extend([flags.rustc_folders, flags.linker_folders].concat());
     folders.extend(builder.env.paths("LIBRARY_PATH"));
     folders
 }

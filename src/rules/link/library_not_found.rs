@@ -65,22 +65,19 @@ fn finding(facts: &Facts, link: &FailedLink, name: &str, library: &'static Libra
     };
     let folder = source.file.path.parent().map(std::path::PathBuf::from).unwrap_or_default();
     finding.library_dir = Some(folder.clone());
+    let show = if by_rustc { Remedy::RustcLibraryDir(folder) } else { Remedy::LibraryDir(folder) };
     let fix = match exact {
-        Some(_) if by_rustc => {
-            Fix::new("give rustc its folder with `-L`; LIBRARY_PATH reaches only the linker")
-        }
         Some(source) if source.file.form == LibraryForm::Stub => {
-            Fix::new("show the linker (never the loader) the stubs folder")
+            Fix::new("show the linker (never the loader) the stubs folder").with(show)
         }
-        Some(_) => Fix::new("show the linker its folder; LD_LIBRARY_PATH does not help a link"),
+        Some(_) => shared::show_folder(show),
         None => {
-            let only_members_ask =
-                !directives.is_empty() && askers.iter().all(|asker| facts.is_member(asker));
-            other_form(facts, name, source, if only_members_ask { &directives } else { &[] })
+            let only_members_ask = askers.iter().all(|asker| facts.is_member(asker));
+            let fix = other_form(facts, name, source, if only_members_ask { &directives } else { &[] });
+            if fix.remedies.is_empty() { fix } else { fix.with(show) }
         }
     };
-    let is_cured = exact.is_some() || !fix.remedies.is_empty();
-    shared::with_folders(finding.fix(if is_cured { fix.with(Remedy::LibraryDir(folder)) } else { fix }))
+    shared::with_folders(finding.fix(fix))
 }
 
 fn directives<'a>(facts: &'a Facts, name: &'a str) -> Vec<(&'a BuildScript, &'a Directive)> {

@@ -1,9 +1,11 @@
 //! Link faults that can be foreseen without a build.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::crate_search::{evidence, folder_remedies};
+use super::shared;
+use crate::analysis::crate_search::{evidence, folder_remedy};
 use crate::analysis::link::supply;
+use crate::analysis::rustflags;
 use crate::facts::Facts;
 use crate::facts::builder::Builder;
 use crate::facts::project::{CudaCrate, ForeignFunction, Link, Member, Project};
@@ -40,15 +42,13 @@ fn may_be_linked(library: &str, project: &Project, builder: &Builder) -> bool {
     let mut scripts = project.packages.iter().filter_map(|package| package.script.as_ref());
     project.crates.iter().any(|described| described.opaque || asks(described))
         || declared.any(|function| function.libraries.iter().any(|name| is_it(name)))
-        || builder.rustflags.iter().any(|flag| {
-            flag.rsplit(['=', ',']).next().is_some_and(|last| is_it(last.trim_start_matches("-l")))
-        })
+        || rustflags::linking(&builder.rustflags).libraries.iter().any(|name| is_it(name))
         || scripts.any(|script| script.parsed.may_link_unseen())
 }
 
 fn missing_library(name: &str, calls: &[(&Member, &ForeignFunction)], builder: &Builder) -> Option<Finding> {
     let (library, &(member, first)) = libraries::named(name).zip(calls.first())?;
-    let names: Vec<String> = calls.iter().map(|(_, function)| function.symbol.clone()).collect();
+    let names: BTreeSet<String> = calls.iter().map(|(_, function)| function.symbol.clone()).collect();
     let message = format!(
         "`{}` calls {}, and nothing links `-l{name}` ({})",
         member.name,
@@ -72,7 +72,7 @@ fn missing_library(name: &str, calls: &[(&Member, &ForeignFunction)], builder: &
     let finding =
         Finding::warning(Code::MissingLibrary, message).about(name).at(&first.file, Some(first.line));
     Some(Finding {
-        symbols: names,
+        symbols: names.into_iter().collect(),
         library: Some(name.to_owned()),
         header: Some(library.header.clone()),
         include_dir: builder.include_dir_of(&library.header),
@@ -109,14 +109,8 @@ pub fn libraries_not_found(facts: &Facts) -> Vec<Finding> {
             };
             let mut finding = not_found(described, link, level, builder);
             finding.location = link.place.clone().filter(|_| is_member);
-            let fix = match folder_remedies(link, crates, builder) {
-                Some(remedy) if link.bundled => {
-                    Fix::new("give rustc its folder with `-L`; LIBRARY_PATH reaches only the linker")
-                        .with(remedy)
-                }
-                Some(remedy) => {
-                    Fix::new("show the linker its folder; LD_LIBRARY_PATH does not help a link").with(remedy)
-                }
+            let fix = match folder_remedy(link) {
+                Some(remedy) => shared::show_folder(remedy),
                 None => Fix::new(format!(
                     "no file here answers `-l{}`: {}",
                     link.name,

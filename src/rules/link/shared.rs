@@ -6,7 +6,7 @@ use crate::facts::link::{FailedLink, Reference, Supply};
 use crate::facts::project::{BuildScript, Member};
 use crate::knowledge::libraries::Library;
 use crate::knowledge::symbols;
-use crate::report::{Finding, Remedy};
+use crate::report::{Finding, Fix, Remedy};
 use crate::rules::words;
 
 /// Names that a message spells out.
@@ -35,7 +35,8 @@ pub fn with_folders(finding: Finding) -> Finding {
         None => format!("header: {header}"),
     });
     let mut remedies = finding.fix.iter().flat_map(|fix| &fix.remedies);
-    let fix_shows_it = remedies.any(|remedy| matches!(remedy, Remedy::LibraryDir(_)));
+    let fix_shows_it =
+        remedies.any(|remedy| matches!(remedy, Remedy::LibraryDir(_) | Remedy::RustcLibraryDir(_)));
     let folder = finding.library_dir.as_ref().filter(|_| !fix_shows_it);
     let library = folder.map(|folder| format!("library folder: {}", folder.display()));
     header.into_iter().chain(library).fold(finding, Finding::note)
@@ -95,17 +96,16 @@ pub fn link_advice(facts: &Facts, group: &[Unresolved], name: &str) -> String {
 
 /// What to do when no copy of a library is installed.
 pub fn install_advice(facts: &Facts, library: &Library) -> Option<String> {
-    let builder = facts.builder.as_ref()?;
-    Some(if builder.is_cross() {
-        format!(
-            "install lib{} for {} (NVIDIA's cross packages, or a copy of the target's own), and name its folder \
-             in RUSTFLAGS with `-L`",
-            library.name,
-            builder.target_cpu()
-        )
-    } else {
-        builder.install_advice(&library.name)
-    })
+    Some(facts.builder.as_ref()?.libraries_advice(&[&library.name]))
+}
+
+/// For a library that is installed in a folder that is not searched.
+pub fn show_folder(remedy: Remedy) -> Fix {
+    let summary = match remedy {
+        Remedy::RustcLibraryDir(_) => "give rustc its folder with `-L`; LIBRARY_PATH reaches only the linker",
+        _ => "show the linker its folder; LD_LIBRARY_PATH does not help a link",
+    };
+    Fix::new(summary).with(remedy)
 }
 
 /// The workspace crate whose build script made a linker input.

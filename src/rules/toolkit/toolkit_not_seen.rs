@@ -138,6 +138,7 @@ fn fix(cure: &Cure, builder: &Builder) -> Fix {
             Remedy::PrependPath(name, _) if name == "PATH" => "put nvcc on PATH".to_owned(),
             Remedy::SetVar(name, _) | Remedy::PrependPath(name, _) => format!("set {name}"),
             Remedy::LibraryDir(_) => "show the linker the toolkit's libraries".to_owned(),
+            Remedy::RustcLibraryDir(_) => "show rustc the static libraries".to_owned(),
             Remedy::IncludeDir(_) => "show the compiler its headers".to_owned(),
             Remedy::Clean(package) => format!("clean `{package}`"),
             _ => "call nvcc by its name".to_owned(),

@@ -2,11 +2,12 @@
 
 mod values;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::replay::{replay, toolkit_of, variable_in_force};
-use super::{World, evidence, folder_remedies};
+use super::{World, evidence, folder_remedy};
 use crate::analysis::compilers::is_accepted;
+use crate::analysis::rustflags;
 use crate::facts::builder::{Layout, Toolkit};
 use crate::facts::project::{CudaCrate, Cure, Lookup, Miss, OnMiss, Project, Unseen};
 use crate::facts::{Env, Facts};
@@ -194,7 +195,7 @@ impl<'a> Attempt<'a> {
 
     fn apply(&mut self, remedy: Remedy) {
         if !self.cure.remedies.contains(&remedy) {
-            self.pinned.extend(change(&mut self.env, &remedy));
+            self.pinned.extend(change(&mut self.env, &remedy, self.world));
             self.cure.remedies.push(remedy);
         }
         self.replay();
@@ -205,8 +206,7 @@ impl<'a> Attempt<'a> {
         let is_built = facts.build_succeeded();
         let links =
             crates.iter().flat_map(|described| &described.links).filter(|link| !link.resolved && !is_built);
-        let mut remedies: Vec<Remedy> =
-            links.clone().filter_map(|link| folder_remedies(link, crates, self.world.builder)).collect();
+        let mut remedies: Vec<Remedy> = links.clone().filter_map(folder_remedy).collect();
         self.cure.lacking = links
             .filter(|link| link.folder.is_none() && link.certain)
             .map(|link| link.name.clone())
@@ -249,19 +249,16 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// Returns the variable that changed.
-fn change(env: &mut Env, remedy: &Remedy) -> Option<String> {
-    let before = |name: &str, folder: &Path| {
-        let rest = env.get(name).map(|rest| format!(":{rest}")).unwrap_or_default();
-        (name.to_owned(), format!("{}{rest}", folder.display()))
+/// Applies a remedy as the searches will see it. Returns the variable that changed.
+fn change(env: &mut Env, remedy: &Remedy, world: World) -> Option<String> {
+    let (name, folder) = match remedy {
+        Remedy::LibraryDir(folder) => ("LIBRARY_PATH", folder),
+        Remedy::IncludeDir(folder) => ("CPATH", folder),
+        Remedy::RustcLibraryDir(folder) => {
+            return Some(rustflags::add_folder(env, &world.builder.rustflags, folder).to_owned());
+        }
+        other => return other.change_variable(env).map(str::to_owned),
     };
-    let (name, value) = match remedy {
-        Remedy::SetVar(name, value) => (name.clone(), value.clone()),
-        Remedy::PrependPath(name, folder) => before(name, folder),
-        Remedy::LibraryDir(folder) => before("LIBRARY_PATH", folder),
-        Remedy::IncludeDir(folder) => before("CPATH", folder),
-        _ => return None,
-    };
-    env.set(&name, Some(value));
-    Some(name)
+    env.prepend_path(name, folder);
+    Some(name.to_owned())
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Attempt, change};
+use super::Attempt;
 use crate::analysis::crate_search::World;
 use crate::analysis::crate_search::replay::{look, toolkit_of};
 use crate::facts::builder::Layout;
@@ -20,7 +20,7 @@ impl Attempt<'_> {
         };
         let scored = self.values(lookup).into_iter().filter_map(|value| {
             let (mut env, mut tried) = (self.env.clone(), lookup.clone());
-            change(&mut env, &remedy(value.clone()));
+            remedy(value.clone()).change_variable(&mut env);
             look(&mut tried, World { env: &env, ..self.world });
             let is_ours = |folder: &&PathBuf| toolkit_of(folder, self.world) == Some(self.cure.toolkit);
             let includes: Vec<PathBuf> = search.include_dirs.iter().map(|below| value.join(below)).collect();
