@@ -7,6 +7,7 @@ mod toolkit;
 mod transcript;
 
 pub use child::main as child_main;
+pub use toolkit::built as build_toolkit_probe;
 pub use transcript::MARK;
 
 use crate::collect;
@@ -15,7 +16,7 @@ use crate::facts::Facts;
 use crate::facts::machine::Machine;
 use crate::facts::probe::{Fault, Probes, Run, Step, Test, ToolkitProbe, Venue};
 use crate::host::End;
-use crate::report::{Finding, Level};
+
 use transcript::Transcript;
 
 /// A probe prints a few hundred short lines.
@@ -59,28 +60,6 @@ pub fn run_both(context: &Context, facts: &mut Facts) {
     probes.driver.iter().for_each(|run| collect::machine::absorb(&mut facts.machines, run));
     facts.signs.extend(probes.signs.clone());
     facts.probes = Some(probes);
-}
-
-/// If the failed step was the probe's own build, builds it again under the fixes' variables.
-pub fn verify(context: &Context, facts: &Facts, findings: &mut [Finding]) {
-    let Some(probes) = facts.probes.as_ref().filter(|_| !context.options.no_verify) else { return };
-    let is_tried = |finding: &&mut Finding| {
-        finding.level == Level::Error && probes.signs.iter().any(|sign| sign.code == finding.code)
-    };
-    let fixes = findings.iter_mut().filter(is_tried).filter_map(|finding| finding.fix.as_mut());
-    let mut fixes: Vec<_> = fixes.filter(|fix| !fix.env.is_empty() && fix.edits.is_empty()).collect();
-    if fixes.is_empty() {
-        return;
-    }
-    let mut mended = context.clone();
-    fixes.iter().flat_map(|fix| &fix.env).for_each(|(name, value)| mended.env.set(name, value.clone()));
-    let builder = collect::builder::collect(&mended, facts.project.as_ref());
-    let facts = Facts { builder: Some(builder), ..facts.clone() };
-    if toolkit::built(&mended, &facts, probes.toolkit.venue).1.is_some() {
-        for fix in &mut fixes {
-            (fix.verified, fix.proof) = (true, Some("the toolkit probe builds with it".to_owned()));
-        }
-    }
 }
 
 /// What an emitted probe printed, from the lines of a log. Those without `MARK` may be left out.

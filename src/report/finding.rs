@@ -144,6 +144,10 @@ impl Finding {
         self
     }
 
+    pub fn has_cause_of(&self, other: &Self) -> bool {
+        (self.code, &self.subject) == (other.code, &other.subject)
+    }
+
     /// The label on the finding's own line, which gives its columns.
     pub fn main_label(&self) -> Option<&Label> {
         let at = self.location.as_ref()?;

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::facts::Facts;
 use crate::facts::command::{Attempt, Invocation};
 use crate::facts::machine::Machine;
-use crate::host::Scratch;
+
 use crate::report::{Code, Finding, Level, Remedy, Stage};
 use crate::{plan, rules};
 
@@ -65,8 +65,7 @@ pub fn cure(
     for finding in &mut findings {
         fill_in(context, finding, given, &corrected, last_try);
         // Mixed toolkits can stay mixed in a command that passes.
-        let remains =
-            open.iter().any(|later| (later.code, &later.subject) == (finding.code, &finding.subject));
+        let remains = open.iter().any(|later| later.has_cause_of(finding));
         if let Some(fix) = finding.fix.as_mut().filter(|fix| remains && fix.verified) {
             (fix.verified, fix.proof) =
                 (false, Some("the corrected command still has this fault".to_owned()));
@@ -94,7 +93,7 @@ fn correct(
 /// A later round's finding about the same library only says what else the first one's fix needs.
 fn add(findings: &mut Vec<Finding>, later: &Finding) {
     let is_same = |known: &Finding| {
-        (known.code, &known.subject) == (later.code, &later.subject)
+        known.has_cause_of(later)
             || (known.stage == Stage::Link && later.stage == Stage::Link && later.library.is_some())
                 && known.library == later.library
     };
@@ -145,54 +144,6 @@ fn changed_variables(given: &Invocation, corrected: &Invocation) -> BTreeMap<Str
         .filter(is_changed)
         .map(|name| (name.to_owned(), corrected.env.get(name).map(str::to_owned)))
         .collect()
-}
-
-/// For the machine check, which has no build to repeat: compiles an empty kernel with the variables
-/// of the settled fixes, as the `cc` crate would.
-pub fn with_empty_kernel(context: &Context, findings: &mut [Finding]) {
-    let codes = [Code::ToolkitIncomplete, Code::MixedToolkits, Code::HostCompiler];
-    let cured =
-        findings.iter_mut().filter(|finding| finding.level == Level::Error && codes.contains(&finding.code));
-    let mut fixes: Vec<_> = cured
-        .filter_map(|finding| finding.fix.as_mut())
-        .filter(|fix| !fix.verified && !fix.env.is_empty())
-        .collect();
-    if fixes.is_empty() || context.options.no_verify || context.options.no_build {
-        return;
-    }
-    let mut changed = context.clone();
-    fixes.iter().flat_map(|fix| &fix.env).for_each(|(name, value)| changed.env.set(name, value.clone()));
-    context.progress.step("Verifying", "the fix with an empty kernel");
-    let result = compile_empty_kernel(&changed);
-    for fix in &mut fixes {
-        fix.verified = result.is_ok();
-        fix.proof = Some(match &result {
-            Ok(()) => "nvcc compiled an empty kernel with it".to_owned(),
-            Err(problem) => format!("an empty kernel still does not compile: {problem}"),
-        });
-    }
-}
-
-fn compile_empty_kernel(context: &Context) -> std::result::Result<(), String> {
-    let builder = crate::collect::builder::collect(context, None);
-    let (_, nvcc) = builder.chosen().or(builder.with_nvcc().next()).ok_or("no nvcc is found")?;
-    let compiler = builder.compilers.first().filter(|_| builder.missing_compiler.is_none());
-    let compiler = compiler.ok_or("no C++ compiler is found")?;
-    let compile = || -> Result<Facts> {
-        let scratch = Scratch::new()?;
-        let kernel = scratch.write("empty.cu", "__global__ void empty() {}\n")?;
-        let [nvcc, compiler, kernel] =
-            [&nvcc.path, &compiler.path, &kernel].map(|path| path.display().to_string());
-        let words = vec![nvcc, "-ccbin".to_owned(), compiler, "-c".to_owned(), kernel];
-        let folder = scratch.path().to_owned();
-        let invocation = Invocation { words, folder, env: builder.env.clone(), ..Invocation::default() };
-        command::collect(context, &invocation, &[], &Builders::default())
-    };
-    let attempt = compile().map_err(|error| error.to_string())?.command.unwrap_or_default();
-    attempt
-        .succeeded
-        .then_some(())
-        .ok_or_else(|| first_error(&attempt.output).unwrap_or("nvcc failed".to_owned()))
 }
 
 /// The line that says most about a failure, cut to a readable length.

@@ -3,6 +3,7 @@
 pub mod command;
 mod rebuild;
 mod relink;
+mod toolkit;
 mod translate;
 
 use crate::context::Context;
@@ -15,25 +16,37 @@ enum Outcome {
     NotProved(String),
 }
 
-/// Verifies the fixes of a failed cargo build, all together. Faults that were hidden behind those
-/// already found are added, with their own fixes.
+impl Outcome {
+    fn record(&self, finding: &mut Finding) {
+        let Some(fix) = &mut finding.fix else { return };
+        (fix.verified, fix.proof) = match self {
+            Self::Passed(proof) => (true, Some((*proof).to_owned())),
+            Self::NotProved(reason) => (false, Some(reason.clone())),
+        };
+    }
+}
+
+/// Verifies a report's settled fixes, all together. Faults of a cargo build that were hidden behind
+/// those already found are added, with their own fixes.
 pub fn fixes(context: &Context, facts: &mut Facts, findings: &mut Vec<Finding>) {
-    let has_failed = facts.build.as_ref().is_some_and(|build| !build.succeeded || !facts.links.is_empty());
-    if !has_failed
-        || context.options.no_verify
-        || !findings.iter().any(|finding| stops_build(finding) && is_applicable(finding))
-    {
+    let is_tried = |finding: &Finding| stops_build(finding) && is_applicable(finding);
+    if context.options.no_verify || !findings.iter().any(is_tried) {
         return;
     }
-    let outcome =
-        relink::run(context, facts, findings).unwrap_or_else(|| rebuild::run(context, facts, findings));
-    let tried = findings.iter_mut().filter(|finding| stops_build(finding) && is_applicable(finding));
-    for fix in tried.filter_map(|finding| finding.fix.as_mut()) {
-        fix.verified = matches!(outcome, Outcome::Passed(_));
-        fix.proof = Some(match &outcome {
-            Outcome::Passed(proof) => (*proof).to_owned(),
-            Outcome::NotProved(reason) => reason.clone(),
-        });
+    if facts.build.is_none() {
+        return toolkit::run(context, facts, findings);
+    }
+    if facts.build_succeeded() && facts.links.is_empty() {
+        return;
+    }
+    let (outcome, remaining) = match relink::run(context, facts, findings) {
+        Some(outcome) => (outcome, Vec::new()),
+        None => rebuild::run(context, facts, findings),
+    };
+    let remains = Outcome::NotProved("a build with it passes, and still has this fault".to_owned());
+    for finding in findings.iter_mut().filter(|finding| is_tried(finding)) {
+        let is_cured = !remaining.iter().any(|later| later.has_cause_of(finding));
+        if is_cured { &outcome } else { &remains }.record(finding);
     }
 }
 

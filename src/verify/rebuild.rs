@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::{Outcome, translate};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::facts::Facts;
 use crate::facts::build::{Build, PackageRef};
 use crate::facts::project::Project;
@@ -18,12 +18,17 @@ use crate::{collect, plan, rules};
 const MOST_ROUNDS: usize = 5;
 const BASE_TIME: Duration = Duration::from_secs(120);
 
-pub fn run(context: &Context, facts: &mut Facts, findings: &mut Vec<Finding>) -> Outcome {
+/// Also returns the errors that a build which passed still has, such as a refused toolkit.
+pub fn run(context: &Context, facts: &mut Facts, findings: &mut Vec<Finding>) -> (Outcome, Vec<Finding>) {
     let took = facts.build.as_ref().map_or(Duration::ZERO, |build| build.took);
     let limit = context.options.verify_timeout.map_or(BASE_TIME + 2 * took, Duration::from_secs);
     context.progress.step("Verifying", "the fixes, in a copy of the workspace (--no-verify skips this)");
     rounds(context, facts, findings, limit)
-        .unwrap_or_else(|error| Outcome::NotProved(format!("it could not be tried: {error}")))
+        .unwrap_or_else(|error| not_proved(format!("it could not be tried: {error}")))
+}
+
+fn not_proved(reason: String) -> (Outcome, Vec<Finding>) {
+    (Outcome::NotProved(reason), Vec::new())
 }
 
 fn rounds(
@@ -31,9 +36,9 @@ fn rounds(
     facts: &mut Facts,
     findings: &mut Vec<Finding>,
     limit: Duration,
-) -> Result<Outcome> {
+) -> Result<(Outcome, Vec<Finding>)> {
     let (Some(project), Some(build)) = (facts.project.clone(), facts.build.clone()) else {
-        return Ok(Outcome::NotProved("nothing was built".to_owned()));
+        return Ok(not_proved("nothing was built".to_owned()));
     };
     let started = Instant::now();
     for _ in 0..MOST_ROUNDS {
@@ -44,7 +49,7 @@ fn rounds(
         let again = collect::build::run(&inside, Some(limit.saturating_sub(started.elapsed())))?;
         if again.timed_out {
             let seconds = limit.as_secs();
-            return Ok(Outcome::NotProved(format!(
+            return Ok(not_proved(format!(
                 "a build with it took over {seconds} s; --verify-timeout allows more"
             )));
         }
@@ -55,27 +60,32 @@ fn rounds(
         let first_error =
             again.failures.first().and_then(|failure| failure.text.lines().next()).map(str::to_owned);
         collect::built::add(&inside, &mut tried, Some(again));
-        if first_error.is_none() && tried.links.is_empty() {
-            return Ok(Outcome::Passed("the project was built again with it, in a scratch folder"));
-        }
         let hidden = rules::diagnose(&tried).into_iter().filter(super::stops_build);
+        if tried.build_succeeded() && tried.links.is_empty() {
+            return Ok((
+                Outcome::Passed("the project was built again with it, in a scratch folder"),
+                hidden.collect(),
+            ));
+        }
         let hidden: Vec<Finding> =
             hidden.map(|finding| translate::back(finding, mirror.top(), &edits)).collect();
         let can_go_on = absorb(findings, hidden);
         facts.links.append(&mut tried.links);
         plan::settle(facts, findings);
         if !can_go_on {
-            let said = translate::text(
-                &first_error.unwrap_or("a library still lacks its symbols".to_owned()),
-                mirror.top(),
-            );
-            return Ok(Outcome::NotProved(format!(
+            let silent = if tried.build_succeeded() {
+                "a library still lacks its symbols"
+            } else {
+                "cargo gave no reason"
+            };
+            let said = translate::text(first_error.as_deref().unwrap_or(silent), mirror.top());
+            return Ok(not_proved(format!(
                 "a build with it still failed: {}",
                 said.trim_start_matches("error: ")
             )));
         }
     }
-    Ok(Outcome::NotProved(format!("the build still failed after {MOST_ROUNDS} rounds of fixes")))
+    Ok(not_proved(format!("the build still failed after {MOST_ROUNDS} rounds of fixes")))
 }
 
 fn edits_by_file(project: &Project, findings: &[Finding]) -> BTreeMap<PathBuf, Vec<Edit>> {
@@ -106,14 +116,10 @@ fn prepare(
         mirror.adopt(&path)?;
     }
     for (file, edits) in edits {
-        let mut bytes = if context.files.exists(file) { context.files.read(file)? } else { Vec::new() };
-        for edit in edits.iter().rev() {
-            if edit.start > edit.end || edit.end > bytes.len() {
-                return Err(crate::error::Error::file(file, "changed while the doctor ran"));
-            }
-            bytes.splice(edit.start..edit.end, edit.text.bytes());
-        }
-        mirror.write(file, &bytes)?;
+        let bytes = if context.files.exists(file) { context.files.read(file)? } else { Vec::new() };
+        let edited = Edit::apply_all(edits, &bytes)
+            .ok_or_else(|| Error::file(file, "changed while the doctor ran"))?;
+        mirror.write(file, &edited)?;
     }
     Ok(mirror)
 }
@@ -178,8 +184,7 @@ fn context_in(context: &Context, project: &Project, mirror: &Mirror, findings: &
 fn absorb(findings: &mut Vec<Finding>, hidden: Vec<Finding>) -> bool {
     let mut has_new_remedy = false;
     for finding in hidden {
-        let same = |known: &&mut Finding| known.code == finding.code && known.subject == finding.subject;
-        let Some(known) = findings.iter_mut().find(same) else {
+        let Some(known) = findings.iter_mut().find(|known| known.has_cause_of(&finding)) else {
             has_new_remedy |= super::is_applicable(&finding);
             findings.push(finding.note("the build gets this far once the other fixes are applied"));
             continue;

@@ -33,7 +33,8 @@ pub fn run(context: &Context, facts: &Facts, findings: &[Finding]) -> Option<Out
         other => matches!(other, Remedy::LibraryDir(_)),
     });
     let only_links_failed = facts.build.as_ref()?.failures.iter().all(|failure| failure.step == Step::Linker);
-    if !changes_only_the_line || !only_links_failed || facts.links.iter().any(|link| link.replay.is_none()) {
+    let can_replay = !facts.links.is_empty() && facts.links.iter().all(|link| link.replay.is_some());
+    if !changes_only_the_line || !only_links_failed || !can_replay {
         return None;
     }
     context.progress.step("Verifying", "the link, with the fixes");

@@ -167,3 +167,20 @@ fn odd_paths_and_a_users_wrapper_change_nothing() {
     cures(&mut sandbox, &[], &["library-not-found", "missing-library", "missing-library"]);
     assert!(!sandbox.read("build.rs").replace("\r\n", "").contains('\n'));
 }
+
+#[test]
+fn a_fault_that_outlives_the_fixes_is_not_called_verified() {
+    let (refused, accepted) = (need!(part("conda-12.9")), need!(part("conda-13.2")));
+    let mut sandbox = project("no-build-script", &accepted, Linker::Lld);
+    sandbox.write(
+        "Cargo.toml",
+        sandbox.read("Cargo.toml") + "\n[package.metadata.cuda-doctor]\ntoolkit = \">=13\"\n",
+    );
+    let run =
+        format!("std::process::Command::new({:?}).arg(\"-V\").status().unwrap();", refused.join("bin/nvcc"));
+    sandbox.write("build.rs", format!("fn main() {{ {run} }}"));
+    sandbox.set("CUDA_HOME", &accepted);
+    let report = diagnose(&sandbox, &[]).has_errors(&["missing-library", "toolkit-not-accepted"]);
+    assert_eq!(report.finding("missing-library")["fix"]["verified"], true, "{report}");
+    assert_eq!(report.finding("toolkit-not-accepted")["fix"]["verified"], false, "{report}");
+}

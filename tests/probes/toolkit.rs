@@ -185,3 +185,23 @@ fn it_builds_beside_a_root_whose_gpu_nvcc_has_dropped() {
     sandbox.write("root/proc/device-tree/compatible", "nvidia,quill\0nvidia,tegra186\0");
     assert_eq!(sandbox.report(&["--root", "root"]).check("toolkit-build"), "pass");
 }
+
+#[test]
+fn a_toolkit_that_cannot_link_either_is_no_verified_fix() {
+    let real = need!(part("wheel-13.0")).join("nvidia/cu13");
+    for (parts, flags) in [(&["include", "nvvm"][..], &["--no-probe"][..]), (&["include"], &[])] {
+        let mut sandbox = Sandbox::new();
+        let [first, other] = [("first", parts), ("other", &["include", "nvvm"])].map(|(name, parts)| {
+            let root = sandbox.dir.join(name);
+            std::fs::create_dir_all(root.join("bin")).unwrap();
+            let programs = std::fs::read_dir(real.join("bin")).unwrap().map(|entry| entry.unwrap().path());
+            for file in programs.chain(parts.iter().map(|part| real.join(part))) {
+                std::os::unix::fs::symlink(&file, root.join(file.strip_prefix(&real).unwrap())).unwrap();
+            }
+            root
+        });
+        sandbox.prepend("PATH", first.join("bin")).set("CUDA_INSTALL_PATH", other);
+        let report = sandbox.report(flags).has_errors(&["toolkit-incomplete"]);
+        assert_eq!(report.finding("toolkit-incomplete")["fix"]["verified"], false, "{report}");
+    }
+}

@@ -75,7 +75,9 @@ fn broken(facts: &Facts, builder: &Builder, toolkit: &Toolkit, nvcc: &Nvcc) -> O
             lacks("its `crt` headers", "nvcc")
         }
         None if is_machine_check(facts) && is_known && !builder.toolkits.iter().any(Toolkit::has_runtime) => {
-            lacks("the runtime library", "cudart")
+            // No other toolkit has one either.
+            error(format!("{} lacks the runtime library", toolkit.name()))
+                .fix(Fix::new(builder.install_advice("cudart")))
         }
         None => {
             without_target(facts, builder, toolkit).filter(|_| said || toolkit.layout == Layout::Conda)?
