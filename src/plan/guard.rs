@@ -1,10 +1,11 @@
 //! Keeps a link line under the same feature or `cfg` as the code that needs it.
 
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Anchor;
 use crate::facts::Facts;
 use crate::facts::project::{Condition, Dependency, DependencyKind, Member, Project, Settings};
+use crate::parse::rust_source::platform_condition;
 
 /// When the anchored code is built. The answer always holds for the build that failed.
 pub fn condition_of(facts: &Facts, project: &Project, member: &Member, anchor: &Anchor) -> Condition {
@@ -20,12 +21,21 @@ pub fn condition_of(facts: &Facts, project: &Project, member: &Member, anchor: &
             .filter(|function| function.symbol == *symbol)
             .map(|function| function.condition.and(function.called.as_ref().unwrap_or(&Condition::Always)))
             .collect(),
-        Anchor::Dependency(package) => (member.manifest.dependencies.iter())
-            .filter(|dependency| {
-                dependency.kind != DependencyKind::Build && leads_to(project, dependency, package)
-            })
-            .map(|dependency| enabling(member, dependency))
-            .collect(),
+        Anchor::Dependency(package) => {
+            let dependents = dependents(project, package);
+            let triple = facts.builder.as_ref().map_or("", |builder| &builder.target_triple);
+            (member.manifest.dependencies.iter())
+                .filter(|dependency| {
+                    dependency.kind != DependencyKind::Build
+                        && dependents.contains(dependency.package.as_str())
+                })
+                .map(|dependency| {
+                    let platform =
+                        dependency.platform.as_ref().map(|platform| platform_condition(platform, triple));
+                    enabling(member, dependency).and(&platform.unwrap_or_default())
+                })
+                .collect()
+        }
     };
     let condition = conditions.into_iter().reduce(|all, one| all.or(&one)).unwrap_or_default();
     let settings = facts.builder.as_ref().zip(enabled).map(|(builder, features)| Settings {
@@ -40,16 +50,18 @@ pub fn condition_of(facts: &Facts, project: &Project, member: &Member, anchor: &
     }
 }
 
-fn leads_to(project: &Project, dependency: &Dependency, package: &str) -> bool {
-    let mut seen = BTreeSet::new();
-    let mut pending = vec![dependency.package.as_str()];
-    while let Some(name) = pending.pop() {
-        if seen.insert(name) {
-            let versions = project.locked.iter().filter(|locked| locked.name == name);
-            pending.extend(versions.flat_map(|locked| &locked.dependencies).map(String::as_str));
-        }
+/// A package, and all that depend on it through any number of others.
+fn dependents<'a>(project: &'a Project, package: &'a str) -> HashSet<&'a str> {
+    let mut users: HashMap<&str, Vec<&str>> = HashMap::new();
+    for locked in &project.locked {
+        locked.dependencies.iter().for_each(|used| users.entry(used).or_default().push(&locked.name));
     }
-    seen.contains(package)
+    let (mut seen, mut pending) = (HashSet::new(), vec![package]);
+    while let Some(name) = pending.pop() {
+        seen.insert(name);
+        pending.extend(users.remove(name).unwrap_or_default());
+    }
+    seen
 }
 
 /// The member's features that turn on an optional dependency.

@@ -24,12 +24,13 @@ pub fn edits(facts: &Facts, project: &Project, findings: &[Finding]) -> Vec<(Vec
         let Remedy::Link { library, place: Some(place) } = remedy else { continue };
         let Some(member) = project.member(&place.package) else { continue };
         // A line that is always printed after an archive serves the crate's Rust code too.
-        let always =
-            |anchor| archive_statement(member, anchor).is_some_and(|(_, when)| *when == Condition::Always);
+        let always = |anchor| {
+            archive_statement(facts, member, anchor).is_some_and(|(_, when)| *when == Condition::Always)
+        };
         let is_served = place.anchors.iter().any(always);
         for anchor in place.anchors.iter().filter(|anchor| !is_served || matches!(anchor, Anchor::Archive(_)))
         {
-            let after = archive_statement(member, anchor).map(|(statement, _)| statement);
+            let after = archive_statement(facts, member, anchor).map(|(statement, _)| statement);
             let condition = match after {
                 Some(_) => Condition::Always,
                 None => guard::condition_of(facts, project, member, anchor),
@@ -68,22 +69,34 @@ pub fn link_lib_value(library: &str) -> String {
 }
 
 /// The statement that hands the archive to cargo, and when it runs, if another can follow it.
-fn archive_statement<'a>(member: &'a Member, anchor: &Anchor) -> Option<(&'a Statement, &'a Condition)> {
+fn archive_statement<'a>(
+    facts: &Facts,
+    member: &'a Member,
+    anchor: &Anchor,
+) -> Option<(&'a Statement, &'a Condition)> {
     let (Anchor::Archive(name), Some(script)) = (anchor, &member.build_script) else { return None };
-    let chains = script.parsed.chains.iter();
-    let is_named = |literal: &str| {
-        let bare = literal.strip_prefix("lib").and_then(|rest| rest.strip_suffix(".a")).unwrap_or(literal);
-        name.as_deref() == Some(bare)
+    let run = facts.build.iter().flat_map(|build| &build.scripts).find(|run| run.package.name == member.name);
+    // A relink does not run the script, and so would not notice a line in a branch that is not taken.
+    let has_run = |archive: Option<&str>, condition: &Condition| {
+        let is_printed = |spec: &String| spec.rsplit('=').next() == archive;
+        *condition == Condition::Always || run.is_none_or(|run| run.libraries.iter().any(is_printed))
     };
     // An archive that was bundled into an rlib has lost its name.
-    let compiled = (chains.flat_map(|chain| chain.calls_of("compile").map(move |call| (chain, call))))
-        .filter(|(chain, call)| call.literal().is_some_and(is_named) || (name.is_none() && chain.runs_nvcc()))
-        .map(|(_, call)| (&call.statement, &call.condition));
+    let compiled = script.parsed.chains.iter().flat_map(|chain| {
+        chain.calls_of("compile").filter_map(move |call| {
+            let archive = call.literal().map(|file| {
+                file.strip_prefix("lib").and_then(|rest| rest.strip_suffix(".a")).unwrap_or(file)
+            });
+            let may_be_it = name.as_deref().map_or(chain.runs_nvcc(), |name| archive == Some(name));
+            (may_be_it && has_run(archive, &call.condition)).then_some((&call.statement, &call.condition))
+        })
+    });
     let printed = (script.parsed.directives("rustc-link-lib"))
         .filter(|directive| match name {
             Some(_) => directive.library() == name.as_deref(),
             None => directive.value.literal().is_some_and(|value| value.starts_with("static")),
         })
+        .filter(|directive| has_run(directive.library(), &directive.condition))
         .map(|directive| (&directive.statement, &directive.condition));
     // Several may stand in different branches, of which only one runs.
     let [(statement, condition)] = compiled.chain(printed).collect::<Vec<_>>()[..] else { return None };

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::{Sandbox, part, program};
-use crate::{BOTH, Linker, cures, cures_everywhere, diagnose, need, project};
+use crate::{BOTH, Linker, cured_by_fix, cures, cures_everywhere, diagnose, need, project};
 
 #[test]
 fn a_driver_call_gets_libcuda_and_the_stubs_folder() {
@@ -83,14 +83,15 @@ fn a_bundled_archive_needs_its_folder_in_rustflags() {
 #[test]
 fn order_matters_only_to_gnu_ld() {
     let toolkit = need!(part("conda-12.9"));
-    let [lld, mut gnu] = BOTH.map(|linker| {
+    let [lld, gnu] = BOTH.map(|linker| {
         let mut sandbox = project("wrong-crate", &toolkit, linker);
         sandbox.set("LIBRARY_PATH", toolkit.join("targets/x86_64-linux/lib/stubs"));
         sandbox
     });
     diagnose(&lld, &[]).has_errors(&[]);
-    let report = cures(&mut gnu, &[], &["link-order"]);
+    let report = diagnose(&gnu, &[]).has_errors(&["link-order"]);
     assert_eq!(report.finding("link-order")["fix"]["edits"][0]["file"], "gpu/build.rs");
+    cured_by_fix(&gnu);
 }
 
 #[test]
@@ -139,8 +140,11 @@ fn a_removed_function_is_not_a_missing_library() {
 
 #[test]
 fn a_projects_own_libcuda_is_renamed() {
-    let mut sandbox = project("shadowed", &need!(part("conda-12.9")), Linker::Lld);
-    cures(&mut sandbox, &[], &["missing-library"]);
+    let toolkit = need!(part("conda-12.9"));
+    let mut sandbox = project("shadowed", &toolkit, Linker::Lld);
+    sandbox.set("LIBRARY_PATH", toolkit.join("targets/x86_64-linux/lib/stubs"));
+    diagnose(&sandbox, &[]).has_errors(&["missing-library"]);
+    cured_by_fix(&sandbox);
     assert!(sandbox.read("build.rs").contains("compile(\"cuda_kernels\")"));
 }
 
@@ -183,4 +187,35 @@ fn a_fault_that_outlives_the_fixes_is_not_called_verified() {
     let report = diagnose(&sandbox, &[]).has_errors(&["missing-library", "toolkit-not-accepted"]);
     assert_eq!(report.finding("missing-library")["fix"]["verified"], true, "{report}");
     assert_eq!(report.finding("toolkit-not-accepted")["fix"]["verified"], false, "{report}");
+}
+
+#[test]
+fn a_line_never_goes_into_a_branch_that_is_not_taken() {
+    let mut sandbox = project("no-build-script", &need!(part("conda-12.9")), Linker::Lld);
+    sandbox.write("go.c", "int cuInit(int); void go() { cuInit(0); }");
+    sandbox.write("src/lib.rs", "unsafe extern \"C\" { pub safe fn go(); }");
+    sandbox.write("src/main.rs", "fn main() { app::go() }");
+    sandbox.write("Cargo.toml", "[package]\nname = \"app\"\nedition = \"2024\"\n");
+    let script = r#"fn main() {
+    let (out, name) = (std::env::var("OUT_DIR").unwrap(), std::env::var("NAME").unwrap_or("go".into()));
+    let compile = "cc -fPIC -c go.c -o $0/go.o && ar rs $0/libgo.a $0/go.o";
+    std::process::Command::new("sh").args(["-c", compile, &out]).status().unwrap();
+    println!("cargo:rustc-link-search={out}");
+    println!("cargo:rustc-link-lib=static={name}");
+    if cfg!(windows) {
+        println!("cargo:rustc-link-lib=static=shim");
+    }
+}
+"#;
+    sandbox.write("build.rs", script);
+    cures(&mut sandbox, &[], &["missing-library"]);
+}
+
+#[test]
+fn a_dependency_for_one_platform_is_linked_only_there() {
+    let mut sandbox = project("dependency", &need!(part("conda-12.9")), Linker::Lld);
+    let for_linux = "[target.'cfg(target_os = \"linux\")'.dependencies]";
+    sandbox.write("Cargo.toml", sandbox.read("Cargo.toml").replace("[dependencies]", for_linux));
+    cures(&mut sandbox, &[], &["missing-library"]);
+    assert!(sandbox.read("build.rs").contains("CARGO_CFG_TARGET_OS"));
 }

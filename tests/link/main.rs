@@ -49,6 +49,13 @@ fn cures(sandbox: &mut Sandbox, flags: &[&str], codes: &[&str]) -> Run {
     report
 }
 
+/// `--fix`, which makes only verified edits, leaves a project that builds.
+#[track_caller]
+fn cured_by_fix(sandbox: &Sandbox) {
+    diagnose(sandbox, &["--fix", "--allow-no-vcs"]).has_errors(&[]);
+    sandbox.cargo(&["build"]).exits(0);
+}
+
 /// Under both linkers, and once more through `--fix`, whose second run must change nothing.
 #[track_caller]
 fn cures_everywhere(name: &str, toolkit: &Path, codes: &[&str]) -> (Sandbox, Run) {
