@@ -1,5 +1,7 @@
 //! The cause of one undefined symbol. Installed files overrule the symbol table.
 
+use std::collections::{HashMap, HashSet};
+
 use super::names;
 use crate::facts::command::Tool;
 use crate::facts::link::{FailedLink, Input, LinkFiles, Linker};
@@ -26,43 +28,116 @@ pub enum Cause<'a> {
     CxxRuntime,
 }
 
-/// `asked` holds the CUDA libraries on the line. `None` if the symbol is no matter of CUDA's.
-pub fn of<'a>(link: &'a FailedLink, asked: &[&'static Library], symbol: &'a str) -> Option<Cause<'a>> {
-    if names::is_from_device_link(symbol) {
-        return Some(Cause::DeviceLink);
-    }
-    if let Some(name) = wrong_linkage(link, symbol) {
-        return Some(Cause::Linkage(name));
-    }
-    if let Some(input) = link.inputs().iter().find(|input| defines(input, symbol)) {
-        if let Some(library) = library_of_input(input).filter(|library| super::is_unusable(link, library)) {
-            return Some(Cause::LibraryAbsent(library));
+/// What holds for a whole link, worked out once for its thousands of symbols.
+pub struct Judge<'a> {
+    link: &'a FailedLink,
+    /// The CUDA libraries on the line.
+    asked: Vec<&'static Library>,
+    /// The first input that defines each symbol, and whether that input is CUDA's.
+    definers: HashMap<&'a str, (&'a Input, bool)>,
+    /// The plain names of the C++ functions among them.
+    cxx_definitions: HashSet<&'a str>,
+    lacks_cxx_runtime: bool,
+    /// The libraries of which a function is undefined that every release has.
+    lacking_basics: HashSet<&'static str>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(link: &'a FailedLink) -> Self {
+        let mut definers = HashMap::new();
+        for input in link.inputs() {
+            let is_cudas = library_of_input(input).is_some() || holds_cuda_objects(input);
+            for symbol in input.members.iter().flat_map(|member| &member.defined) {
+                definers.entry(symbol.as_str()).or_insert((input, is_cudas));
+            }
         }
-        let name = input.asked_as.as_deref().or_else(|| Some(&library_of_input(input)?.name))?;
-        let is_cudas = library_of_input(input).is_some() || holds_cuda_objects(input);
-        return is_cudas.then_some(Cause::Order(name));
+        let known = link.errors.undefined.keys().filter_map(|name| symbols::find(name));
+        Self {
+            link,
+            asked: super::asked_for(link),
+            cxx_definitions: definers.keys().copied().filter_map(names::cxx_function).collect(),
+            definers,
+            lacks_cxx_runtime: link.inputs().iter().any(holds_cuda_objects)
+                && link.inputs().iter().all(|input| input.asked_as.as_deref() != Some("stdc++")),
+            lacking_basics: known
+                .filter(|symbol| !has_changed(symbol))
+                .map(|symbol| symbol.library)
+                .collect(),
+        }
     }
-    let Some(library) = provider(link, symbol) else {
-        let lacks_runtime = link.inputs().iter().all(|input| input.asked_as.as_deref() != Some("stdc++"));
-        let from_cuda_object = link.inputs().iter().any(holds_cuda_objects);
-        return (names::is_from_cxx_runtime(symbol) && from_cuda_object && lacks_runtime)
-            .then_some(Cause::CxxRuntime);
-    };
-    let is_asked = asked.contains(&library);
-    let cause = match &link.files {
-        Some(files) => from_files(files, library, symbol),
-        None => from_words(link, library, is_asked, symbol),
-    };
-    let would_lack_it = link.files.is_some() && matches!(cause, Cause::NotInToolkit(_));
-    let is_absent = super::is_unusable(link, library) && (!would_lack_it || is_linked(link, library));
-    Some(if is_absent { Cause::LibraryAbsent(library) } else { cause })
+
+    /// `None` if the symbol is no matter of CUDA's.
+    pub fn cause(&self, symbol: &'a str) -> Option<Cause<'a>> {
+        let link = self.link;
+        if names::is_from_device_link(symbol) {
+            return Some(Cause::DeviceLink);
+        }
+        if let Some(name) = self.wrong_linkage(symbol) {
+            return Some(Cause::Linkage(name));
+        }
+        if let Some(&(input, is_cudas)) = self.definers.get(symbol) {
+            if let Some(library) = library_of_input(input).filter(|library| super::is_unusable(link, library))
+            {
+                return Some(Cause::LibraryAbsent(library));
+            }
+            let name = input.asked_as.as_deref().or_else(|| Some(&library_of_input(input)?.name))?;
+            return is_cudas.then_some(Cause::Order(name));
+        }
+        let Some(library) = provider(link, symbol) else {
+            return (self.lacks_cxx_runtime && names::is_from_cxx_runtime(symbol))
+                .then_some(Cause::CxxRuntime);
+        };
+        let cause = match &link.files {
+            Some(files) => by_files(files, library, symbol),
+            None => self.by_words(library, symbol),
+        };
+        let would_lack_it = link.files.is_some() && matches!(cause, Cause::NotInToolkit(_));
+        let is_absent = super::is_unusable(link, library) && (!would_lack_it || is_linked(link, library));
+        Some(if is_absent { Cause::LibraryAbsent(library) } else { cause })
+    }
+
+    fn wrong_linkage(&self, symbol: &'a str) -> Option<&'a str> {
+        let plain = names::cxx_function(symbol);
+        let found = match plain {
+            Some(plain)
+                if symbols::find(plain).is_some()
+                    && plain.starts_with("cu")
+                    && !plain.starts_with("cuda") =>
+            {
+                return Some(plain);
+            }
+            Some(plain) => self.definers.contains_key(plain),
+            None => self.cxx_definitions.contains(symbol),
+        };
+        (self.link.involves_cuda && (found || self.link.errors.linkage_hints.contains(symbol)))
+            .then_some(plain.unwrap_or(symbol))
+    }
+
+    /// A log tells only what was asked for and what stayed undefined.
+    fn by_words(&self, library: &'static Library, symbol: &str) -> Cause<'static> {
+        let Some(known) = symbols::find(symbol) else { return Cause::NotInToolkit(library) };
+        // If the library were missing or misplaced, its everyday functions would be undefined too.
+        let only_changed = !self.lacking_basics.contains(library.name.as_str());
+        let by_nvcc =
+            self.link.line.as_ref().is_some_and(|line| line.tool == Tool::Nvcc) && library.name == "cudart";
+        if only_changed && is_header_detail(&known) {
+            return Cause::OtherRelease(library);
+        }
+        let order_matters = matches!(self.link.errors.linker, Some(Linker::Gnu)) && !by_nvcc;
+        match (self.asked.contains(&library) || by_nvcc, only_changed) {
+            (false, _) => Cause::Missing(library),
+            (true, false) if order_matters => Cause::Order(&library.name),
+            (true, false) if by_nvcc => Cause::Missing(library),
+            (true, _) => Cause::NotInToolkit(library),
+        }
+    }
 }
 
 fn is_linked(link: &FailedLink, library: &Library) -> bool {
     link.inputs().iter().filter_map(library_of_input).any(|linked| linked == library)
 }
 
-fn from_files<'a>(files: &'a LinkFiles, library: &'static Library, symbol: &str) -> Cause<'a> {
+fn by_files<'a>(files: &'a LinkFiles, library: &'static Library, symbol: &str) -> Cause<'a> {
     let is_it = |input: &&Input| library_of_input(input) == Some(library);
     if let Some(input) = files.inputs.iter().find(is_it) {
         return if input.is_impostor {
@@ -79,26 +154,6 @@ fn from_files<'a>(files: &'a LinkFiles, library: &'static Library, symbol: &str)
         return Cause::NotInToolkit(library);
     }
     Cause::Missing(library)
-}
-
-/// A log tells only what was asked for and what stayed undefined.
-fn from_words(link: &FailedLink, library: &'static Library, is_asked: bool, symbol: &str) -> Cause<'static> {
-    let Some(known) = symbols::find(symbol) else { return Cause::NotInToolkit(library) };
-    let siblings = || link.errors.undefined.keys().filter_map(|name| symbols::find(name));
-    // If the library were missing or misplaced, its everyday functions would be undefined too.
-    let only_changed =
-        siblings().filter(|other| other.library == library.name).all(|other| has_changed(&other));
-    let by_nvcc = link.line.as_ref().is_some_and(|line| line.tool == Tool::Nvcc) && library.name == "cudart";
-    if only_changed && is_header_detail(&known) {
-        return Cause::OtherRelease(library);
-    }
-    let order_matters = matches!(link.errors.linker, Some(Linker::Gnu)) && !by_nvcc;
-    match (is_asked || by_nvcc, only_changed) {
-        (false, _) => Cause::Missing(library),
-        (true, false) if order_matters => Cause::Order(&library.name),
-        (true, false) if by_nvcc => Cause::Missing(library),
-        (true, _) => Cause::NotInToolkit(library),
-    }
 }
 
 /// Whether releases that people still use differ in having it.
@@ -124,27 +179,6 @@ fn provider(link: &FailedLink, symbol: &str) -> Option<&'static Library> {
         Some(supply) => libraries::named(&supply.file.name),
         None => libraries::named(symbols::find(symbol).or_else(renamed)?.library),
     }
-}
-
-fn wrong_linkage<'a>(link: &FailedLink, symbol: &'a str) -> Option<&'a str> {
-    let definitions =
-        || link.inputs().iter().flat_map(|input| &input.members).flat_map(|member| &member.defined);
-    let plain = names::cxx_function(symbol);
-    let found = match plain {
-        Some(plain)
-            if symbols::find(plain).is_some() && plain.starts_with("cu") && !plain.starts_with("cuda") =>
-        {
-            return Some(plain);
-        }
-        Some(plain) => definitions().any(|defined| defined == plain),
-        None => definitions().any(|defined| names::cxx_function(defined) == Some(symbol)),
-    };
-    (link.involves_cuda && (found || link.errors.linkage_hints.contains(symbol)))
-        .then_some(plain.unwrap_or(symbol))
-}
-
-fn defines(input: &Input, symbol: &str) -> bool {
-    input.members.iter().flat_map(|member| &member.defined).any(|defined| defined == symbol)
 }
 
 fn holds_cuda_objects(input: &Input) -> bool {

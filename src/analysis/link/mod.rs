@@ -29,9 +29,9 @@ pub fn unresolved(facts: &Facts) -> impl Iterator<Item = Unresolved<'_>> {
 }
 
 pub fn unresolved_in(link: &FailedLink) -> impl Iterator<Item = Unresolved<'_>> {
-    let asked = asked_for(link);
+    let judge = cause::Judge::new(link);
     link.errors.undefined.iter().filter_map(move |(symbol, references)| {
-        Some(Unresolved { link, symbol, references, cause: cause::of(link, &asked, symbol)? })
+        Some(Unresolved { link, symbol, references, cause: judge.cause(symbol)? })
     })
 }
 

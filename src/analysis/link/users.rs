@@ -1,6 +1,6 @@
 //! Which crate uses a symbol, and so where its link line belongs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use super::Unresolved;
@@ -58,9 +58,22 @@ pub fn places(facts: &Facts, group: &[Unresolved]) -> Vec<LinkPlace> {
     let Some(project) = &facts.project else { return Vec::new() };
     let unknown = [Reference::default()];
     let mut places: Vec<LinkPlace> = Vec::new();
+    let mut destinations = HashMap::new();
     for item in group {
         for reference in if item.references.is_empty() { &unknown } else { item.references } {
-            let Some(place) = place(facts, project, item, reference) else { continue };
+            // Thousands of references come from the same few files.
+            let key = (std::ptr::from_ref(item.link), &reference.file);
+            let found =
+                destinations.entry(key).or_insert_with(|| destination(facts, project, item.link, reference));
+            let Some(Destination { user, package, as_argument }) = *found else { continue };
+            let anchor = match project.member(user) {
+                None => Anchor::Dependency(user.to_owned()),
+                Some(_) if is_rust(reference) => Anchor::Declaration(item.symbol.to_owned()),
+                Some(_) => {
+                    Anchor::Archive(reference.file.as_deref().and_then(archive_name).map(str::to_owned))
+                }
+            };
+            let place = LinkPlace { package: package.to_owned(), as_argument, anchors: [anchor].into() };
             let same =
                 |old: &&mut LinkPlace| (&old.package, old.as_argument) == (&place.package, place.as_argument);
             match places.iter_mut().find(same) {
@@ -72,31 +85,36 @@ pub fn places(facts: &Facts, group: &[Unresolved]) -> Vec<LinkPlace> {
     places
 }
 
-fn place(facts: &Facts, project: &Project, item: &Unresolved, reference: &Reference) -> Option<LinkPlace> {
-    let link = item.link;
+/// The package that uses a symbol, and how which member's script links its library.
+#[derive(Clone, Copy)]
+struct Destination<'a> {
+    user: &'a str,
+    package: &'a str,
+    as_argument: bool,
+}
+
+fn destination<'a>(
+    facts: &'a Facts,
+    project: &'a Project,
+    link: &'a FailedLink,
+    reference: &Reference,
+) -> Option<Destination<'a>> {
     let (user, linked) = (package_of(facts, link, reference)?, link.package.as_deref()?);
     let kind = link.target.as_ref()?.kind;
     // A library crate passes its link lines on to whatever links it, after all the rlibs.
     let passes_on =
         |package: &str| project.member(package).is_some() && links_library_of(facts, link, package);
 
-    if project.member(user).is_some() {
-        let anchor = if is_rust(reference) {
-            Anchor::Declaration(item.symbol.to_owned())
-        } else {
-            Anchor::Archive(reference.file.as_deref().and_then(archive_name).map(str::to_owned))
-        };
+    if let Some(member) = project.member(user) {
         // Cargo gives `rustc-link-lib` only to the library of a package that has one.
-        let has_library = project.member(user).is_some_and(|member| member.has_library);
         let as_argument = match kind {
             _ if user != linked || passes_on(user) => false,
             TargetKind::Library => false,
-            TargetKind::Program => has_library,
+            TargetKind::Program => member.has_library,
             TargetKind::BuildScript => return None,
         };
-        return Some(LinkPlace { package: user.to_owned(), as_argument, anchors: [anchor].into() });
+        return Some(Destination { user, package: user, as_argument });
     }
-    let anchors = [Anchor::Dependency(user.to_owned())].into();
     let depends_on_user = |package: &str| {
         project
             .locked
@@ -106,13 +124,10 @@ fn place(facts: &Facts, project: &Project, item: &Unresolved, reference: &Refere
     let mut libraries =
         project.members.iter().map(|member| member.name.as_str()).filter(|name| passes_on(name));
     match libraries.find(|name| depends_on_user(name)).or(passes_on(linked).then_some(linked)) {
-        Some(package) => Some(LinkPlace { package: package.to_owned(), as_argument: false, anchors }),
+        Some(package) => Some(Destination { user, package, as_argument: false }),
         // The linked crate's own `-l` comes before its dependencies, where GNU ld drops it.
-        None => (project.member(linked).is_some() && kind != TargetKind::BuildScript).then(|| LinkPlace {
-            package: linked.to_owned(),
-            as_argument: true,
-            anchors,
-        }),
+        None => (project.member(linked).is_some() && kind != TargetKind::BuildScript)
+            .then_some(Destination { user, package: linked, as_argument: true }),
     }
 }
 

@@ -1,7 +1,7 @@
 //! A CUDA library is asked for, and is not on the linker's search path.
 
 use super::shared;
-use crate::analysis::link::{self, Cause, supply};
+use crate::analysis::link::{self, Cause, Unresolved, supply};
 use crate::facts::Facts;
 use crate::facts::builder::LibraryForm;
 use crate::facts::command::Meaning;
@@ -13,32 +13,40 @@ use crate::report::{Code, Finding, Fix, Remedy};
 use crate::rules::words;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let hidden = link::grouped(facts, |cause| match cause {
+        Cause::LibraryAbsent(library) => Some(&library.name),
+        _ => None,
+    });
+    let mut findings: Vec<Finding> = Vec::new();
     for link in &facts.links {
         for name in &link.errors.not_found {
             let Some(library) = link::library_asked_as(name) else { continue };
             let is_it = |file: &std::path::PathBuf| link::library_at(file) == Some(library);
             // A copy for another CPU was passed over, and that is the cause.
-            if !link.errors.wrong_cpu.iter().any(is_it) {
-                findings.push(finding(facts, link, name, library));
+            let is_wrong_cpu = link.errors.wrong_cpu.iter().any(is_it);
+            if !is_wrong_cpu && findings.iter().all(|known| known.subject != library.name) {
+                let group = hidden.get(&library.name).map_or(&[][..], Vec::as_slice);
+                findings.push(finding(facts, link, name, library, group));
             }
         }
     }
     findings
 }
 
-fn finding(facts: &Facts, link: &FailedLink, name: &str, library: &'static Library) -> Finding {
+fn finding(
+    facts: &Facts,
+    link: &FailedLink,
+    name: &str,
+    library: &'static Library,
+    group: &[Unresolved],
+) -> Finding {
     let by_rustc = link.errors.not_found_by_rustc.contains(name);
     let message = match by_rustc {
         true => format!("rustc cannot find lib{name}.a ({})", library.title),
         false => format!("the linker cannot find `-l{name}` ({})", library.title),
     };
-    let hidden = link::grouped(facts, |cause| match cause {
-        Cause::LibraryAbsent(absent) => (*absent == library).then_some(()),
-        _ => None,
-    });
-    let group = hidden.into_values().next().unwrap_or_default();
-    let finding = shared::with_users(Finding::error(Code::LibraryNotFound, message), facts, &group);
+
+    let finding = shared::with_users(Finding::error(Code::LibraryNotFound, message), facts, group);
     let mut finding = shared::with_library(finding, facts, library);
     finding.library = Some(if name.starts_with(':') { &library.name } else { name }.to_owned());
 
