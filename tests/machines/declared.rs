@@ -96,3 +96,9 @@ fn cargo_toml_declares_machines_and_a_flag_replaces_its_key() {
         sandbox.report(&[&["inspect", "k.ptx", "--no-probe"], flags].concat()).has_errors(errors);
     }
 }
+
+#[test]
+fn a_gpu_alone_says_nothing_of_the_cpu() {
+    let runtime = crate::need!(crate::support::part("wheel-aarch64")).join("nvidia/cu13/lib/libcudart.so.13");
+    Sandbox::new().report(&["inspect", runtime.to_str().unwrap(), "--gpu", "sm_90"]).has_errors(&[]);
+}

@@ -111,21 +111,23 @@ fn object(facts: &Facts, link: &FailedLink, file: &Path) -> Option<Finding> {
 
 /// A build is for one CPU, so it is wrong only if it suits none of the machines.
 fn programs(facts: &Facts) -> impl Iterator<Item = Finding> {
-    let is_for_another = facts.machines.iter().any(|machine| !machine.is_this_one());
-    let machines: Vec<_> =
-        facts.machines.iter().filter_map(|machine| Some((machine, machine.cpu?))).collect();
+    let other = facts.machines.iter().find(|machine| !machine.is_this_one());
+    // A GPU that is declared alone may sit beside any CPU.
+    let suits_none =
+        |cpu: Cpu| facts.machines.iter().all(|machine| machine.cpu.is_some_and(|its| its != cpu));
     let wrong: Vec<_> = facts
         .files()
-        .filter(|program| is_for_another && !matches!(program.kind, Kind::BuildScript | Kind::DeviceCode))
-        .filter(|program| program.cpu.is_some_and(|cpu| machines.iter().all(|(_, theirs)| *theirs != cpu)))
+        .filter(|program| !matches!(program.kind, Kind::BuildScript | Kind::DeviceCode))
+        .filter(|program| program.cpu.is_some_and(suits_none))
         .collect();
-    let finding = wrong.first().zip(machines.first()).and_then(|(program, (machine, theirs))| {
+    let finding = wrong.first().zip(other).and_then(|(program, machine)| {
+        let theirs = machine.cpu?;
         let names =
             words::list(wrong.iter().filter_map(|program| Some(program.path.file_name()?.display())), 2);
         let verb = if wrong.len() == 1 { "is" } else { "are" };
         let message =
             format!("{names} {verb} built for {}, and {} has {theirs}", program.cpu?, machine.name());
-        let cpu = if *theirs == Cpu::X86_64 { "x86_64" } else { "aarch64" };
+        let cpu = if theirs == Cpu::X86_64 { "x86_64" } else { "aarch64" };
         let fix = Fix::new(format!("build with `--target {cpu}-unknown-linux-gnu`, or on that machine"));
         Some(Finding::error(Code::WrongCpu, message).about("programs").evidence(Evidence::Recorded).fix(fix))
     });

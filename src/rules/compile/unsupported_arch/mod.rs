@@ -88,7 +88,8 @@ impl Case<'_> {
         let mut finding =
             self.finding(if is_fatal { Level::Error } else { Level::Warning }, &words::list(names, 2));
         if too_old == 0 {
-            finding = finding.note("programs run there only through PTX, which the driver compiles at start");
+            finding =
+                finding.note("programs run there only through PTX, or a cubin for an earlier minor version");
         } else if is_fatal {
             finding = finding.explains(Code::NoKernelImage);
         }
