@@ -61,17 +61,22 @@ fn a_snapshot_names_no_user_host_or_card() {
     assert!(text.contains("/~/test-driver/libcuda.so.1"), "{text}");
 }
 
-/// Each value of the committed snapshot still has a field of its name, and so still counts.
+/// Version 0.1.0 wrote these. Each of their values still has a field of its name, and so still counts.
 #[test]
 fn a_version_1_snapshot_opens_whole() {
     let sandbox = Sandbox::new();
-    let text = std::fs::read_to_string(fixture("roots/snapshot-v1.json")).unwrap();
-    sandbox.write("old.json", &text);
-    let report = sandbox.report(&["--against", "old.json"]).has_errors(&[]);
-    assert_eq!(machine_rows(&report), ["Jetson Orin, JetPack 6, L4T 36.4.3 | sm_87 | 12.6 | 2.35"]);
-    let old: Value = serde_json::from_str(&text).unwrap();
-    let again = sandbox.doctor(&["snapshot", "--against", "old.json"]).exits(0).json();
-    assert_kept(&old["machine"], &again["machine"], "machine");
+    for (name, errors, row) in [
+        ("snapshot-v1", &[][..], "Jetson Orin, JetPack 6, L4T 36.4.3 | sm_87 | 12.6 | 2.35"),
+        ("snapshot-v1-failing", &["managed-memory-broken"], "Linux (container) | sm_61 | 11.2 | 2.36"),
+    ] {
+        let text = std::fs::read_to_string(fixture(&format!("roots/{name}.json"))).unwrap();
+        sandbox.write("old.json", &text);
+        let report = sandbox.report(&["--against", "old.json"]).has_errors(errors);
+        assert_eq!(machine_rows(&report), [row]);
+        let old: Value = serde_json::from_str(&text).unwrap();
+        let again = sandbox.doctor(&["snapshot", "--against", "old.json"]).exits(0).json();
+        assert_kept(&old["machine"], &again["machine"], "machine");
+    }
 }
 
 fn assert_kept(old: &Value, new: &Value, place: &str) {
