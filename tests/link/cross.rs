@@ -92,7 +92,8 @@ fn a_program_for_this_machine_does_not_suit_a_jetson() {
 
 #[test]
 fn the_folders_for_rustc_and_for_a_cross_linker_share_rustflags() {
-    let (sandbox, libraries) = need!(cross_project("runtime-asked"));
+    let (mut sandbox, libraries) = need!(cross_project("runtime-asked"));
+    sandbox.set("PATH", Sandbox::new().env["PATH"].clone());
     let lines =
         ["cuda", "static=cudart_static"].map(|name| format!("println!(\"cargo:rustc-link-lib={name}\");"));
     sandbox.write("build.rs", format!("fn main() {{ {} }}", lines.concat()));

@@ -69,7 +69,10 @@ pub fn all(files: &Files, builder: &Builder, project: Option<&Hints>) -> Vec<Pla
     }
     search.usual_folders();
     if let Some(Hints { folder: project, named }) = project {
-        named.iter().for_each(|folder| search.add(folder, "named by the build"));
+        for path in named {
+            let folder = path.parent().filter(|_| path.ends_with("nvcc")).unwrap_or(path);
+            search.add(folder, "named by the build");
+        }
         let own = [".venv", "venv"].map(|name| project.join(name)).into_iter();
         own.chain(files.list(project.join(".pixi/envs")))
             .for_each(|own| search.prefix(&own, "project folder"));
