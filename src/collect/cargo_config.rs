@@ -48,6 +48,7 @@ pub fn read(context: &Context) -> Builder {
     let mut builder = without_config(context);
     let Some(config) = load(context, &builder.host_triple) else { return builder };
     for (name, variable) in &config.env {
+        builder.forced_variables.extend(variable.force.then(|| name.clone()));
         if variable.force || context.env.get(name).is_none() {
             builder.env.set(name, Some(variable.value.to_string_lossy().into_owned()));
         }

@@ -15,6 +15,8 @@ pub struct Builder {
     pub target_triple: String,
     /// What build scripts see: the user's variables and cargo's `[env]`.
     pub env: Env,
+    /// The names that `[env]` sets with `force`, whatever the user exports.
+    pub forced_variables: Vec<String>,
     /// The one that the build takes, or most likely would, comes first. Libraries that are installed
     /// apart, as cuDNN and NCCL often are, come last.
     pub toolkits: Vec<Toolkit>,

@@ -42,6 +42,11 @@ fn apply(facts: &Facts, env: &mut Env, remedy: &Remedy) -> Vec<String> {
         return vec![name.to_owned()];
     }
     let mut put_first = |name: &str, folder| {
+        // An exported list replaces the one in cargo's `[env]`.
+        let configured = facts.builder.as_ref().and_then(|builder| builder.env.get(name));
+        if facts.env.get(name).is_none() && env.get(name).is_none() {
+            env.set(name, configured.map(str::to_owned));
+        }
         env.prepend_path(name, folder);
         vec![name.to_owned()]
     };
@@ -63,16 +68,18 @@ fn apply(facts: &Facts, env: &mut Env, remedy: &Remedy) -> Vec<String> {
     }
 }
 
-/// A cross gcc ignores `LIBRARY_PATH`, and every `-L` comes before it.
+/// A cross gcc ignores `LIBRARY_PATH`, cargo's config may force another, and every `-L` comes before it.
 fn library_path_works(facts: &Facts) -> bool {
-    let is_cross = facts.builder.as_ref().is_some_and(|builder| builder.is_cross());
+    let is_ignored = facts.builder.as_ref().is_some_and(|builder| {
+        builder.is_cross() || builder.forced_variables.iter().any(|name| name == "LIBRARY_PATH")
+    });
     let on_library_path =
         |file: &Path| facts.env.paths("LIBRARY_PATH").iter().any(|folder| file.starts_with(folder));
     let must_come_first =
         facts.links.iter().map(|link| &link.errors).any(|errors| {
             errors.wrong_cpu.difference(&errors.passed_over).any(|file| !on_library_path(file))
         });
-    !is_cross && !must_come_first
+    !is_ignored && !must_come_first
 }
 
 /// `cc` hands nvcc its own choice with `-ccbin`, CMake has a variable of its own, and bare nvcc a third.

@@ -219,3 +219,17 @@ fn a_dependency_for_one_platform_is_linked_only_there() {
     cures(&mut sandbox, &[], &["missing-library"]);
     assert!(sandbox.read("build.rs").contains("CARGO_CFG_TARGET_OS"));
 }
+
+#[test]
+fn a_library_path_in_cargos_config_is_kept_or_gone_round() {
+    let toolkit = need!(part("conda-12.9"));
+    for force in [false, true] {
+        let mut sandbox = project("runtime-asked", &toolkit, Linker::Lld);
+        sandbox.write(
+            ".cargo/config.toml",
+            format!("env.LIBRARY_PATH = {{ value = '/mine', force = {force} }}"),
+        );
+        cures(&mut sandbox, &[], &["library-not-found"]);
+        assert!(force || sandbox.env["LIBRARY_PATH"].to_str().unwrap().ends_with(":/mine"));
+    }
+}
