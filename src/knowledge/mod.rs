@@ -5,6 +5,7 @@ pub mod errors;
 pub mod features;
 pub mod glibc;
 pub mod libraries;
+pub mod memory_calls;
 pub mod packages;
 pub mod platforms;
 pub mod releases;

@@ -5,7 +5,7 @@ Usage: tests/bench/source.py BINARY
 
 The input is the correct programs of fixtures/sources/stories, repeated under other names. Nearly
 all of it is host code, which is the slow case: kernels are skipped. Times are CPU times, so the
-figures are per core and hold on a busy machine.
+figures are per core.
 """
 
 import os

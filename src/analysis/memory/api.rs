@@ -1,6 +1,5 @@
 //! What CUDA's calls, and the C library's, do to the state.
 
-use super::effects::{Effect, Memory};
 use super::escape;
 use super::store::{Attachment, Kind, ObjectId, Place, Value};
 use super::values::Argument;
@@ -8,6 +7,7 @@ use super::walk::Walk;
 use super::work::DEFAULT_STREAM;
 use crate::facts::source::events::{Call, Span};
 use crate::facts::source::{Access, HazardKind, Role};
+use crate::knowledge::memory_calls::{Effect, Memory};
 
 impl<'a> Walk<'_, 'a> {
     pub fn known_call(&mut self, call: &'a Call, effect: &Effect) -> Value<'a> {

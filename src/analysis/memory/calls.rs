@@ -1,15 +1,16 @@
 //! Calls: into the project's small functions, past error checks, or into the unknown.
 
-use super::effects::{self, Effect};
+use super::names;
 use super::store::{Attachment, Kind, Place, Value};
 use super::values::Argument;
 use super::walk::{Frame, Walk};
 use super::work::DEFAULT_STREAM;
 use crate::facts::source::Access;
 use crate::facts::source::events::{Call, CallForm, Expr, Function, Macro};
+use crate::knowledge::memory_calls::{self, Effect};
 
 const MOST_FRAMES: usize = 4;
-const LARGEST_HELPER: usize = 300;
+pub const LARGEST_HELPER: usize = 300;
 /// Methods of the standard containers that change nothing.
 const OBSERVERS: &[&str] = &["size", "empty", "length", "count", "c_str", "data", "begin", "end"];
 
@@ -80,7 +81,7 @@ impl<'a> Walk<'_, 'a> {
         }
         let is_foreign = matches!(scope, Some("std" | "thrust" | "cub" | "cuda"));
         let own = self.index.function("", name, count, file).filter(|_| !is_foreign);
-        match (effects::of(scope, name), definition) {
+        match (memory_calls::of(scope, name), definition) {
             (Some(effect), _) if own.is_none() || name.starts_with("cu") => self.known_call(call, effect),
             (_, Some(definition)) if meant.is_none() && self.is_harmless(call, definition) => {
                 self.harmless_call(call)
@@ -93,11 +94,10 @@ impl<'a> Walk<'_, 'a> {
 
     /// `CHECK(cudaMalloc(…))` or `check(status)`, where the check's definition was not seen.
     fn wraps_a_status(&self, call: &'a Call) -> bool {
-        let is_check = effects::names_a_check(&call.name);
+        let is_check = names::is_a_check(&call.name);
         match call.arguments.first() {
             Some(Expr::Call(inner)) => {
-                is_check
-                    || (effects::is_cudas(&inner.name) && !call.name.to_ascii_lowercase().contains("sync"))
+                is_check || (names::is_cudas(&inner.name) && !call.name.to_ascii_lowercase().contains("sync"))
             }
             Some(status) => {
                 is_check
@@ -110,13 +110,12 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn is_harmless(&self, call: &'a Call, definition: &'a Macro) -> bool {
-        let is_harmless_name = |name: &'a String| match effects::of(None, name) {
+        let is_harmless_name = |name: &'a String| match memory_calls::of(None, name) {
             Some(effect) => matches!(effect, Effect::Host { .. } | Effect::Exit),
             None => {
                 let inner = self.index.macro_named(name, self.frame.file);
                 let waits = inner.is_some_and(|inner| inner.calls.iter().any(|name| name.contains("ync")));
-                !waits
-                    && (effects::names_a_check(name) || matches!(&**name, "string" | "to_string" | "c_str"))
+                !waits && (names::is_a_check(name) || matches!(&**name, "string" | "to_string" | "c_str"))
             }
         };
         let only_checks = self.wraps_a_status(call)
@@ -145,8 +144,8 @@ impl<'a> Walk<'_, 'a> {
         {
             return result;
         }
-        let is_cudas = callee.is_none() && this.is_none() && effects::is_cudas(&call.name);
-        let mut is_guard = effects::names_the_attribute(&call.name);
+        let is_cudas = callee.is_none() && this.is_none() && names::is_cudas(&call.name);
+        let mut is_guard = names::is_the_attribute(&call.name);
         for (position, argument) in arguments.iter_mut().enumerate() {
             let parameter =
                 callee.and_then(|(file, function)| Some((file, function.variables.get(position)?)));

@@ -1,10 +1,9 @@
 //! Whether a pointer that is put in a parameter may leave its function, or is freed, on any path.
 
-use super::effects::{self, Effect};
+use super::calls::LARGEST_HELPER;
 use super::index::Index;
 use crate::facts::source::events::{Call, CallForm, Event, Expr, Function, Layer, Span};
-
-const LARGEST_HELPER: usize = 300;
+use crate::knowledge::memory_calls::{self, Effect};
 
 struct Search<'s, 'a> {
     index: &'s Index<'a>,
@@ -154,7 +153,7 @@ impl<'a> Search<'_, 'a> {
     /// Whether a call may store or free its argument.
     fn keeps(&self, call: &'a Call, position: usize, argument: &Expr) -> bool {
         let is_address = matches!(argument.without_casts(), Expr::Address(place) if self.is_holder(place));
-        match (&call.form, effects::of(call.scope.as_deref(), &call.name)) {
+        match (&call.form, memory_calls::of(call.scope.as_deref(), &call.name)) {
             (CallForm::Launch(_), _) => {
                 let kernel = self.index.kernel(&call.name, self.file);
                 kernel

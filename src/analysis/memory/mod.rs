@@ -6,11 +6,11 @@
 
 mod api;
 mod calls;
-mod effects;
 mod escape;
 mod flow;
 mod index;
 mod launches;
+mod names;
 mod places;
 mod store;
 mod summary;

@@ -1,8 +1,8 @@
 //! Where an expression is, what type it has, and what is kept there.
 
 use super::Site;
-use super::effects;
 use super::index::{Key, Shape};
+use super::names;
 use super::store::{Attachment, Kind, Object, Place, Step, Value};
 use super::walk::Walk;
 use crate::facts::source::Access;
@@ -158,8 +158,7 @@ impl<'a> Walk<'_, 'a> {
             key.map(|key| key.name)
         };
         let is_attribute = |name| {
-            effects::names_the_attribute(name)
-                || self.known.is_some_and(|known| known.attributes.contains(name))
+            names::is_the_attribute(name) || self.known.is_some_and(|known| known.attributes.contains(name))
         };
         if name.is_some_and(is_attribute) {
             return Value::Attribute;

@@ -1,7 +1,7 @@
 //! The value of an expression, and the memory that the host touches to get it.
 
-use super::effects;
 use super::index::Shape;
+use super::names;
 use super::store::{Kind, Place, Step, Value};
 use super::walk::Walk;
 use crate::facts::source::Access;
@@ -58,7 +58,7 @@ impl<'a> Walk<'_, 'a> {
             && matches!(place.path.last(), Some(Step::Field(name)) if self.index.field_may_be_array(name));
         let mut value = self.read(&place);
         if let (Value::Unknown, Expr::Local(index, _)) = (&value, expression)
-            && effects::names_the_attribute(&self.frame.function.variables[*index].name)
+            && names::is_the_attribute(&self.frame.function.variables[*index].name)
         {
             value = Value::Attribute;
         }
@@ -68,7 +68,7 @@ impl<'a> Walk<'_, 'a> {
     fn compute(&mut self, expression: &'a Expr) -> Value<'a> {
         match expression {
             Expr::Number(number) => Value::Number(*number),
-            Expr::Name(name, _) if effects::names_the_attribute(name) => Value::Attribute,
+            Expr::Name(name, _) if names::is_the_attribute(name) => Value::Attribute,
             Expr::Name(name, _) => {
                 let meant = self
                     .index
@@ -164,11 +164,7 @@ impl<'a> Walk<'_, 'a> {
             let mentioned = variables.filter(|(variable, _)| names.binary_search(&variable.name).is_ok());
             mentioned.for_each(|(_, place)| state.store.forget(place));
         }
-        if names.iter().any(|name| effects::names_the_attribute(name)) {
-            Value::Attribute
-        } else {
-            Value::Unknown
-        }
+        if names.iter().any(|name| names::is_the_attribute(name)) { Value::Attribute } else { Value::Unknown }
     }
 
     /// It may wait for the GPU, and change all but local variables.

@@ -4,6 +4,7 @@
 //! offset. tree-sitter then parses one declaration at a time, which bounds its memory and keeps a
 //! syntax error from spreading.
 
+mod allows;
 mod conditions;
 mod declarations;
 mod device_code;

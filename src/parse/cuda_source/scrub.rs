@@ -3,8 +3,8 @@
 use memchr::memmem;
 
 use super::conditions::Definitions;
-use super::macros;
 use super::tokens::{Tokens, is_word_byte};
+use super::{allows, macros};
 use crate::facts::source::events::{Allow, Span, Unit};
 
 /// Parts of the names of calls that may wait for the GPU, or that only some GPUs allow.
@@ -159,7 +159,7 @@ impl Scrubber<'_> {
             )
         };
         let span = Span { start, end: start + rest[..length].trim_ascii_end().len() };
-        for code in allowed_codes(&rest[..length]).into_iter().filter(|_| self.skipping_from.is_none()) {
+        for code in allows::codes(&rest[..length]).into_iter().filter(|_| self.skipping_from.is_none()) {
             self.unit.allows.push(Allow { code, span, target: start });
             if !stands_alone {
                 self.first_waiting_allow = self.unit.allows.len();
@@ -233,23 +233,6 @@ impl Scrubber<'_> {
         let (Some(b"define"), Some(defined)) = (next.next(), next.next()) else { return false };
         !self.definitions.knows(defined) && Tokens::new(condition).any(|token| token.text == defined)
     }
-}
-
-/// From `cuda-doctor: allow(a, b)` or `cuda-doctor: allow a`; a reason may follow.
-fn allowed_codes(comment: &[u8]) -> Vec<String> {
-    let Some(at) = memmem::find(comment, b"cuda-doctor:") else { return Vec::new() };
-    let text = String::from_utf8_lossy(&comment[at..comment.len().min(at + 300)]);
-    let Some(rest) = text["cuda-doctor:".len()..].trim_start().strip_prefix("allow") else {
-        return Vec::new();
-    };
-    let list = match rest.trim_start().strip_prefix('(') {
-        Some(inside) => inside.split(')').next(),
-        None => rest.split_whitespace().next(),
-    };
-    let code = |item: &str| {
-        item.trim().chars().take_while(|&c| c.is_alphanumeric() || c == '-' || c == '_').collect()
-    };
-    list.unwrap_or_default().split(',').map(code).collect()
 }
 
 /// Whether a pragma's statement runs on the GPU. Those that only move data govern host code.
