@@ -150,3 +150,16 @@ fn a_damaged_file_of_the_project_is_never_taken_for_a_missing_one() {
     symlink("Cargo.toml", sandbox.dir.join("Cargo.toml")).unwrap();
     assert!(capped(&sandbox, &READ_ONLY).exits(2).stderr.contains("symbolic links"));
 }
+
+#[test]
+fn an_error_does_not_quote_a_whole_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("text.json", format!("\"{}\"", "é".repeat(500_000)));
+    let said = capped(&sandbox, &["cmd", "--from", "text.json"]).exits(2).stderr;
+    assert!(said.len() < 2_000 && said.contains("text.json") && said.contains("expected"), "{}", said.len());
+}
+
+#[test]
+fn a_root_that_is_not_mounted_is_not_judged() {
+    assert!(capped(&Sandbox::new(), &["--root", "."]).exits(2).stderr.contains("is empty"));
+}

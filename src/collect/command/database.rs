@@ -91,6 +91,9 @@ impl Database {
             (None, Some(command)) => split_words(&command).ok_or("a quote is never closed")?,
             (None, None) => return Err("has neither `command` nor `arguments`".to_owned()),
         };
+        if words.iter().any(|word| word.contains('\0')) {
+            return Err("its command holds a NUL character".to_owned());
+        }
         let base = context.cwd.join(self.path.parent().unwrap_or(Path::new("")));
         let folder: PathBuf = base.join(&entry.directory).components().collect();
         if !context.files.is_dir(&folder) {

@@ -116,7 +116,9 @@ fn open_root(context: &Context, root: &Path) -> Result<(Files, Env)> {
     if context.files.exists(root) && !context.files.is_dir(root) {
         return Err(Error::file(root, "is not a folder; --root takes a mounted or unpacked file system"));
     }
-    context.files.try_list(root)?;
+    if context.files.try_list(root)?.is_empty() {
+        return Err(Error::file(root, "is empty; is the file system mounted?"));
+    }
     let files = Files::under(root.to_owned());
     let settings = files.read_text("/etc/environment").unwrap_or_default();
     let mut env = Env::default();

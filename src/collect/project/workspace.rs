@@ -61,12 +61,13 @@ fn metadata(context: &Context, cargo: &Path, manifest: &Path) -> Result<Metadata
     let job = job.args(["metadata", "--no-deps", "--offline", "--format-version=1", "--manifest-path"]);
     let output = job.arg(manifest).idle_limit(context.idle_limit()).run()?;
     if !output.succeeded() {
-        let words = text::without_colour(&output.stderr);
+        // Of a cargo that had to be stopped, the first line says enough.
+        let has_exited = matches!(output.end, End::Exited(_));
+        let said = if has_exited { &output.stderr } else { output.stderr.lines().next().unwrap_or_default() };
+        let words = text::without_colour(said);
         let cause = match words.trim() {
             "" => format!("`cargo metadata` {}", output.end),
-            words if !matches!(output.end, End::Exited(_)) => {
-                format!("`cargo metadata` {}\n{}", output.end, words.lines().next().unwrap_or(words))
-            }
+            words if !has_exited => format!("`cargo metadata` {}\n{words}", output.end),
             words => format!("cargo cannot read this project\n{words}"),
         };
         return Err(Error::file(manifest, cause));

@@ -1,13 +1,15 @@
 //! The options of gcc and clang.
 
-use super::{Piece, Reader, Take, Waiting};
+use super::{Names, Piece, Reader, Take, Waiting};
 use crate::facts::command::Meaning;
 
 /// Their value is the next word, and is no input.
-const SEPARATE: &str = "-x -D -U -T -u -e -z -B -A -F -MT -MQ -include -imacros -include-pch -isysroot \
+static SEPARATE: Names = Names::new(
+    "-x -D -U -T -u -e -z -B -A -F -MT -MQ -include -imacros -include-pch -isysroot \
     -iprefix -iwithprefix -iwithprefixbefore -imultilib --sysroot -target -arch -specs -wrapper --param \
     -Xassembler -Xclang -mllvm -Xcuda-ptxas -Xcuda-fatbinary -Xarch_host -Xarch_device -Xopenmp-target \
-    -Xoffload-linker -framework -resource-dir -gcc-toolchain -ivfsoverlay -dumpbase-ext --config";
+    -Xoffload-linker -framework -resource-dir -gcc-toolchain -ivfsoverlay -dumpbase-ext --config",
+);
 
 /// Their value follows at once, or is the next word.
 const JOINED: [(&str, Take); 9] = [
@@ -88,7 +90,7 @@ fn separate(option: &str) -> Option<Take> {
         "-Xpreprocessor" => Some(Reader::other),
         "-aux-info" | "--serialize-diagnostics" | "-dumpdir" | "-dumpbase" => Some(Reader::side_output),
         _ if !option.starts_with('-') => None,
-        _ if SEPARATE.split_ascii_whitespace().any(|name| name == option) => Some(Reader::other),
+        _ if SEPARATE.has(option) => Some(Reader::other),
         _ => JOINED.iter().find(|(name, _)| *name == option).map(|(_, take)| *take),
     }
 }

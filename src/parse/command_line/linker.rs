@@ -1,12 +1,14 @@
 //! The options of GNU ld, lld and mold.
 
-use super::{Piece, Reader, Take, Waiting};
+use super::{Names, Piece, Reader, Take, Waiting};
 use crate::facts::command::Meaning;
 
 /// Their value is no input. Long options take one dash or two.
-const WITH_VALUE: &str = "z m e u T h y a A b f F G O R soname rpath-link script version-script entry \
+static WITH_VALUE: Names = Names::new(
+    "z m e u T h y a A b f F G O R soname rpath-link script version-script entry \
     undefined require-defined defsym wrap dynamic-linker dynamic-list exclude-libs plugin plugin-opt sysroot \
-    export-dynamic-symbol trace-symbol hash-style retain-symbols-file just-symbols format oformat flavor mllvm";
+    export-dynamic-symbol trace-symbol hash-style retain-symbols-file just-symbols format oformat flavor mllvm",
+);
 
 impl Reader {
     pub(super) fn linker_word(&mut self, word: Piece) {
@@ -63,7 +65,7 @@ fn with_value(name: &str) -> Option<Take> {
         | "thinlto-cache-dir"
         | "print-symbol-counts"
         | "print-symbol-order" => Reader::side_output,
-        _ if WITH_VALUE.split_ascii_whitespace().any(|known| known == name) => Reader::other,
+        _ if WITH_VALUE.has(name) => Reader::other,
         _ => return None,
     })
 }

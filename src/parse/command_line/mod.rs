@@ -6,7 +6,9 @@ mod linker;
 mod nvcc;
 mod printed;
 
+use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 pub use invocation::{as_nvcc_flags, first_words, invocation, nvcc_flags_in, split_words};
 pub use printed::nvcc_lines_in;
@@ -58,6 +60,19 @@ pub fn is_linker(program: &str) -> bool {
 /// A program that is put before a compiler to cache or distribute its work.
 pub fn is_launcher(program: &str) -> bool {
     ["ccache", "sccache", "distcc", "icecc", "cachepot", "buildcache", "kache"].contains(&file_name(program))
+}
+
+/// Options with spaces between them. Every word of a command is looked up in several such lists.
+struct Names(&'static str, OnceLock<HashSet<&'static str>>);
+
+impl Names {
+    const fn new(list: &'static str) -> Self {
+        Self(list, OnceLock::new())
+    }
+
+    fn has(&self, option: &str) -> bool {
+        self.1.get_or_init(|| self.0.split_ascii_whitespace().collect()).contains(option)
+    }
 }
 
 /// A word, or part of one such as an entry of a `-Wl,` list.

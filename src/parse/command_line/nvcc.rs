@@ -1,11 +1,12 @@
 //! nvcc's options. A value follows a space or `=`, or at once after a one-letter name.
 
-use super::{Piece, Reader, Take, Waiting};
+use super::{Names, Piece, Reader, Take, Waiting};
 use crate::facts::Arch;
 use crate::facts::command::{Argument, Meaning};
 
 /// Options with a value that says nothing about inputs, outputs or architectures.
-const OTHER_VALUES: &str = "-D --define-macro -U --undefine-macro -O --optimize -x --x -m --machine -t \
+static OTHER_VALUES: Names = Names::new(
+    "-D --define-macro -U --undefine-macro -O --optimize -x --x -m --machine -t \
     --threads -e --entries -std --std -include --pre-include -MT --dependency-target-name -Xptxas \
     --ptxas-options -Xnvlink --nvlink-options -Xarchive --archive-options -Xcudafe -Xfatbin -Xcicc -arbin \
     --archiver-binary -Werror --Werror -Ofc --Ofast-compile -brief-diag --brief-diagnostics -compress-mode \
@@ -18,11 +19,14 @@ const OTHER_VALUES: &str = "-D --define-macro -U --undefine-macro -O --optimize 
     --split-compile -split-compile-extended --split-compile-extended -static-global-template-stub \
     --static-global-template-stub -target-dir --target-directory -dQ --version-ident -qpp-config \
     --qpp-config -device-stack-protector --device-stack-protector -fdevice-sanitize --fdevice-sanitize \
-    -device-entity-has-hidden-visibility --device-entity-has-hidden-visibility";
+    -device-entity-has-hidden-visibility --device-entity-has-hidden-visibility",
+);
 
-const STOPS_EARLY: &str = "-c --compile -dw --device-w -E --preprocess -M --generate-dependencies -MM \
+static STOPS_EARLY: Names = Names::new(
+    "-c --compile -dw --device-w -E --preprocess -M --generate-dependencies -MM \
     --generate-nonsystem-dependencies -cuda --cuda -cubin --cubin -ptx --ptx -fatbin --fatbin -ltoir --ltoir \
-    -optix-ir --optix-ir -lib --lib";
+    -optix-ir --optix-ir -lib --lib",
+);
 
 /// What is known of `-arch`, whose meaning depends on whether a `-code` comes too.
 #[derive(Default)]
@@ -125,7 +129,7 @@ fn with_value(option: &str) -> Option<Take> {
         "-rdc" | "--relocatable-device-code" => |reader, value| {
             reader.push(value, if value.text == "true" { Meaning::Relocatable } else { Meaning::Other })
         },
-        _ if is_among(option, OTHER_VALUES) => Reader::other,
+        _ if OTHER_VALUES.has(option) => Reader::other,
         _ => return None,
     })
 }
@@ -138,7 +142,7 @@ fn flag(option: &str) -> Option<&'static [Meaning]> {
         "-allow-unsupported-compiler" | "--allow-unsupported-compiler" => &[Meaning::AnyHostCompiler],
         // These only look like `-l` or `-o` with a value.
         "-link" | "-lineinfo" | "-lto" | "-objtemp" => &[Meaning::Other],
-        _ if is_among(option, STOPS_EARLY) => &[Meaning::NoLink],
+        _ if STOPS_EARLY.has(option) => &[Meaning::NoLink],
         _ => return None,
     })
 }
@@ -147,10 +151,6 @@ fn joined(word: Piece) -> Option<(Take, Piece)> {
     let assigned = word.assignment().and_then(|(name, value)| Some((with_value(name)?, value)));
     let short = |name| Some((with_value(name)?, word.after(name)?));
     assigned.or_else(|| ["-l", "-L", "-I", "-D", "-U", "-o"].into_iter().find_map(short))
-}
-
-fn is_among(option: &str, names: &str) -> bool {
-    names.split_ascii_whitespace().any(|name| name == option)
 }
 
 /// Without `-code`, `-arch=sm_86` embeds a cubin and PTX, and `-arch=compute_86` PTX alone.
