@@ -53,7 +53,9 @@ fn rust_nested_200_000_deep_spares_the_other_checks() {
         format!("extern \"C\" {{ fn cuInit(); }} {}{}", "mod a {".repeat(200_000), "}".repeat(200_000));
     sandbox.write("build.rs", &deep);
     sandbox.write("src/main.rs", &deep);
-    capped(&sandbox, &READ_ONLY).exits(1).has_errors(&["device-pointer-on-host"]);
+    let report = capped(&sandbox, &READ_ONLY).exits(1).has_errors(&["device-pointer-on-host"]);
+    assert_eq!(report.check("build-scripts"), "skipped");
+    assert!(report.stdout.contains("build.rs is larger than the limit"), "{report}");
 }
 
 #[test]

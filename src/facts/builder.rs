@@ -1,6 +1,6 @@
 //! This machine as a place to build: its toolkits and compilers.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::{Arch, ArchSuffix, Cpu, Env, Version};
 
@@ -178,12 +178,7 @@ impl Builder {
 
     /// The toolkit that a folder of headers, libraries or programs belongs to, however it is spelled.
     pub fn toolkit_of(&self, folder: &Path) -> Option<&Toolkit> {
-        let mut plain = PathBuf::new();
-        for step in folder.components() {
-            if step != Component::ParentDir || !plain.pop() {
-                plain.push(step);
-            }
-        }
+        let plain = super::loader::without_dots(folder);
         let depth = |toolkit: &Toolkit| {
             let roots = toolkit.aliases.iter().chain([&toolkit.root]);
             let is_inside = |root: &&PathBuf| {

@@ -105,8 +105,7 @@ fn prepare(
     edits: &BTreeMap<PathBuf, Vec<Edit>>,
 ) -> Result<Mirror> {
     // Cargo would read its home's config twice if a link led there too.
-    let home = context.env.get("HOME").map(|home| Path::new(home).join(".cargo"));
-    let cargo_home = context.env.get("CARGO_HOME").map(PathBuf::from).or(home).unwrap_or_default();
+    let cargo_home = context.cargo_home().unwrap_or_default();
     let mut mirror = Mirror::of(&project.root, &[&project.target_dir, &project.build_dir], &[&cargo_home])?;
     let remedies = super::all_fixes(findings).flat_map(|fix| &fix.remedies);
     let cleaned: Vec<&String> = remedies

@@ -5,7 +5,9 @@ mod gather;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::report::Report;
+use crate::facts::Facts;
+use crate::report::{Check, Report, Stage};
+use crate::rules::words;
 use crate::{pipeline, plan, rules, verify};
 
 pub fn run(context: &Context) -> Result<Report> {
@@ -16,5 +18,20 @@ pub fn run(context: &Context) -> Result<Report> {
     let incomplete = failures::show(context, &facts, &findings);
     let mut report = pipeline::conclude(context, &facts, findings);
     report.incomplete.extend(incomplete);
+    report.checks.extend(unread_scripts(&facts));
+    report.checks.sort_by_key(|check| check.stage);
     Ok(report)
+}
+
+/// With no build, all that is said of a crate rests on reading its script.
+fn unread_scripts(facts: &Facts) -> Option<Check> {
+    let project = facts.project.as_ref().filter(|_| facts.build.is_none())?;
+    let scripts = project.packages.iter().filter_map(|package| package.script.as_ref());
+    let unread: Vec<String> = scripts
+        .filter_map(|script| {
+            let path = script.path.strip_prefix(&project.root).unwrap_or(&script.path);
+            Some(format!("{} {}", path.display(), script.parsed.problem.as_ref()?))
+        })
+        .collect();
+    (!unread.is_empty()).then(|| Check::skipped("build-scripts", Stage::Compile, words::list(unread, 2)))
 }
