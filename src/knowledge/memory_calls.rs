@@ -66,8 +66,7 @@ pub fn of(scope: Option<&str>, name: &str) -> Option<&'static Effect> {
         names: Vec<String>,
     }
     static EFFECTS: LazyLock<HashMap<String, Effect>> = LazyLock::new(|| {
-        let table: Table =
-            toml::from_str(include_str!("../../knowledge/memory-calls.toml")).expect("the table is valid");
+        let table: Table = super::embedded(include_str!("../../knowledge/memory-calls.toml"));
         let named = |group: Group| group.names.into_iter().map(move |name| (name, group.effect.clone()));
         table.calls.into_iter().flat_map(named).collect()
     });

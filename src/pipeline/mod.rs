@@ -19,7 +19,8 @@ const QUOTED_LIMIT: usize = 128 << 20;
 
 /// `findings` come from `rules::diagnose`, with their fixes settled and verified.
 pub fn conclude(context: &Context, facts: &Facts, mut findings: Vec<Finding>) -> Report {
-    let mut checks = rules::checks(facts, &findings);
+    let mut checks = rules::checks(facts, &mut findings);
+    let tables = rules::tables(facts, &mut findings);
     skips::apply(&facts.request, &mut checks, &mut findings);
     findings.extend(unused::findings(context, facts, &checks, &findings));
     levels::apply(context, facts, &mut checks, &mut findings);
@@ -30,7 +31,7 @@ pub fn conclude(context: &Context, facts: &Facts, mut findings: Vec<Finding>) ->
     findings.iter_mut().for_each(|finding| make_relative(finding, base));
     Report {
         checks,
-        tables: rules::tables(facts),
+        tables,
         sources: read_sources(context, facts, base, &findings),
         findings,
         root,

@@ -18,6 +18,14 @@ pub fn settle(facts: &Facts, findings: &mut [Finding]) {
     }
     super::fixes(findings).for_each(|fix| fix.env.clear());
     for (index, name) in touched {
+        let is_forced =
+            facts.builder.as_ref().is_some_and(|builder| builder.forced_variables.contains(&name));
+        let note = format!(
+            "cargo's config forces {name} under `[env]`, so change it there: an export has no effect"
+        );
+        if is_forced && facts.command.is_none() && !findings[index].notes.contains(&note) {
+            findings[index].notes.push(note);
+        }
         if let Some(fix) = &mut findings[index].fix {
             let value = env.get(&name).map(str::to_owned);
             fix.env.insert(name, value);

@@ -28,7 +28,11 @@ impl Privacy {
     pub fn scrub(&self, text: &str) -> String {
         let mut text = text.to_owned();
         if let Some(home) = &self.home {
-            text = replace(&text, home, "~", |_, after| !after.starts_with(continues_name));
+            text = replace(&text, home, "~", |before, after| {
+                let starts_path =
+                    !before.trim_end_matches(continues_name).ends_with('/') || before.ends_with("//");
+                starts_path && !after.starts_with(continues_name)
+            });
         }
         for name in &self.names {
             let is_a_word_too = name.len() < 3 || COMMON_NAMES.contains(&name.as_str());
@@ -66,4 +70,16 @@ fn replace(text: &str, word: &str, with: &str, fits: impl Fn(&str, &str) -> bool
         }
     }
     replaced + &text[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_path_that_starts_at_home_is_shortened() {
+        let mut env = Env::default();
+        env.set("HOME", Some("/root".to_owned()));
+        assert_eq!(Privacy::new(&env).scrub("-L/root/lib:/root:/mnt/root/lib"), "-L~/lib:~:/mnt/root/lib");
+    }
 }

@@ -2,7 +2,6 @@
 
 mod compile;
 mod device;
-
 mod driver;
 mod link;
 mod load;
@@ -26,15 +25,29 @@ const STAGES: [&[Rule]; 7] =
 pub fn diagnose(facts: &Facts) -> Vec<Finding> {
     let mut findings: Vec<Finding> = facts.crashes.iter().map(|crash| crashed(crash)).collect();
     for (code, check) in STAGES.into_iter().flatten() {
-        match catch_unwind(AssertUnwindSafe(|| check(facts))) {
-            Ok(found) => findings.extend(found),
-            Err(_) => findings.push(crashed(code.name())),
-        }
+        findings.extend(guarded(code.name(), || check(facts)).unwrap_or_else(|crash| crash));
     }
-    findings.extend(reported::findings(facts, &findings));
+    findings
+        .extend(guarded("messages", || reported::findings(facts, &findings)).unwrap_or_else(|crash| crash));
     let mut findings = one_per_cause(findings);
     findings.sort_by_key(|finding| (finding.level, finding.stage));
     findings
+}
+
+/// A panic becomes a finding.
+fn guarded<T>(what: &str, work: impl FnOnce() -> T) -> Result<T, Vec<Finding>> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| vec![crashed(what)])
+}
+
+/// What each stage gives, and a finding for each that crashes.
+fn of_stages<T>(
+    what: &str,
+    stages: &[fn(&Facts) -> Vec<T>],
+    facts: &Facts,
+    findings: &mut Vec<Finding>,
+) -> Vec<T> {
+    let outcomes = stages.iter().map(|stage| guarded(what, || stage(facts)));
+    outcomes.filter_map(|outcome| outcome.map_err(|crash| findings.extend(crash)).ok()).flatten().collect()
 }
 
 fn crashed(what: &str) -> Finding {
@@ -70,8 +83,8 @@ fn one_per_cause(findings: Vec<Finding>) -> Vec<Finding> {
 
 /// What was and was not checked. An error finding fails the checks that its stage would have passed
 /// on paper; a probe's own result stands.
-pub fn checks(facts: &Facts, findings: &[Finding]) -> Vec<Check> {
-    let mut checks: Vec<Check> = [
+pub fn checks(facts: &Facts, findings: &mut Vec<Finding>) -> Vec<Check> {
+    let stages = [
         toolkit::checks,
         compile::checks,
         link::checks,
@@ -79,10 +92,8 @@ pub fn checks(facts: &Facts, findings: &[Finding]) -> Vec<Check> {
         driver::checks,
         device::checks,
         source::checks,
-    ]
-    .into_iter()
-    .flat_map(|checks| checks(facts))
-    .collect();
+    ];
+    let mut checks = of_stages("summary", &stages, facts, findings);
     for check in checks.iter_mut().filter(|check| check.status != Status::Fail) {
         let fails =
             |finding: &&Finding| finding.level == Level::Error && check.failed_by.contains(&finding.code);
@@ -94,9 +105,19 @@ pub fn checks(facts: &Facts, findings: &[Finding]) -> Vec<Check> {
     checks
 }
 
-pub fn tables(facts: &Facts) -> Vec<Table> {
-    [driver::tables, toolkit::tables, load::tables, device::tables]
-        .into_iter()
-        .flat_map(|tables| tables(facts))
-        .collect()
+pub fn tables(facts: &Facts, findings: &mut Vec<Finding>) -> Vec<Table> {
+    of_stages("tables", &[driver::tables, toolkit::tables, load::tables, device::tables], facts, findings)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stage_that_crashes_is_a_finding_and_the_others_report() {
+        let mut findings = Vec::new();
+        let stages: [fn(&Facts) -> Vec<u8>; 3] = [|_| vec![1], |_| panic!("on purpose"), |_| vec![3]];
+        assert_eq!(of_stages("summary", &stages, &Facts::default(), &mut findings), [1, 3]);
+        assert_eq!(findings.iter().map(|finding| finding.code).collect::<Vec<_>>(), [Code::CheckCrashed]);
+    }
 }

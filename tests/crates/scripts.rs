@@ -286,3 +286,15 @@ fn what_rustflags_hand_to_the_linker_counts() {
         sandbox.cargo(&["build"]).exits(0);
     }
 }
+
+#[test]
+fn a_variable_that_cargos_config_forces_is_not_cured_by_an_export() {
+    let conda = need!(Toolkit::conda("12.9"));
+    let mut sandbox =
+        runs_nvcc(r#"env::var("MY_NVCC").unwrap_or_else(|_| "nvcc".into())"#, r#".arg("--ptx")"#);
+    sandbox.write(".cargo/config.toml", "[env]\nMY_NVCC = { value = \"/gone/nvcc\", force = true }\n");
+    conda.install(&mut sandbox);
+    let finding = sandbox.report(&["--no-probe"]).finding(NOT_SEEN);
+    assert!(finding["notes"].to_string().contains("forces MY_NVCC"), "{finding}");
+    assert_eq!(finding["fix"]["verified"], false);
+}

@@ -108,7 +108,7 @@ impl Body<'_> {
 
     /// The object and the name of `a.b`; `a->b` is `(*a).b`.
     fn member(&mut self, node: Node) -> Option<(Expr, String)> {
-        let name = self.source.path(node.field(Field::Field)?).1.to_owned();
+        let name = self.source.path(node.field(Field::Member)?).1.to_owned();
         let object = match (Self::operator(node)?, self.part(node, Field::Argument)?) {
             (".", object) => object,
             ("->", pointer) => Expr::Element(Box::new([pointer, Expr::Number(0)]), self.source.span(node)),

@@ -21,7 +21,7 @@ fields! {
     Consequence = "consequence",
     Declarator = "declarator",
     DefaultValue = "default_value",
-    Field = "field",
+    Member = "field",
     Function = "function",
     Indices = "indices",
     Initializer = "initializer",
