@@ -19,7 +19,7 @@ use crate::host::{Files, Progress};
 use crate::parse::elf::{self, Elf};
 use crate::parse::{
     build_script, cargo_output, command_line, cuda_source, cxx_declarations, device_code, link_line,
-    linker_errors, log, object, platform, rust_source, text, toolkit,
+    linker_errors, log, object, patterns, platform, rust_source, text, toolkit,
 };
 use crate::render::human::Detail;
 use crate::report::Code;
@@ -61,6 +61,7 @@ fn commands(bytes: &[u8]) {
     let text = text::decode(bytes);
     run!(command_line::nvcc_lines_in(&text), link_line::debug_words(&text));
     let words = command_line::split_words(&text).unwrap_or_default();
+    run!(command_line::first_words(&text, 8), analysis::rustflags::linking(&words));
     run!(command_line::invocation(words.clone(), Path::new("/"), &Env::default()));
     for program in ["nvcc", "g++", "ld"] {
         let line = command_line::parse([program.to_owned()].into_iter().chain(words.clone()).collect());
@@ -118,6 +119,12 @@ fn binaries(bytes: &[u8]) {
 fn formats(bytes: &[u8]) {
     let text = &*text::decode(bytes);
     run!(text::without_colour(text), text.parse::<Version>(), text.parse::<Arch>());
+    let (pattern, name) = text.split_once('\n').unwrap_or((text, "src/kernel.cu"));
+    run!(
+        patterns::glob_matches(pattern, Path::new(name)),
+        patterns::names_package(&[pattern.to_owned()], name)
+    );
+    assert_eq!(text::decode_owned(bytes.to_vec()), text);
     run!(toolkit::nvcc_version(text), toolkit::gpu_codes(text), toolkit::dryrun_home(text));
     run!(toolkit::defined_version(bytes, "CUDA_VERSION"), toolkit::gate(text), toolkit::distribution(text));
     run!(toolkit::compiler_version(text), toolkit::compiler_name(text), toolkit::library_file(text));

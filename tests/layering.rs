@@ -24,7 +24,7 @@ const LOOKUPS: &str =
 const PRINTS: &str = "print println eprint eprintln dbg";
 /// Those of the layers that go through `host` which do not: they write what the user asked for, read
 /// standard input, or are the probe's own process.
-const OWN_DOORS: [&str; 4] = ["probe/child", "probe/emit.rs", "collect/log.rs", "collect/sources/find.rs"];
+const OWN_DOORS: [&str; 3] = ["probe/child", "probe/emit.rs", "collect/log.rs"];
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::context::Context;
 use crate::facts::source::{Gap, SourceFile};
-use crate::host::walk;
+use crate::host::{Files, walk};
 
 const CUDA_ENDINGS: &[&str] = &["cu", "cuh"];
 const C_ENDINGS: &[&str] =
@@ -44,10 +44,10 @@ pub fn has_cuda_ending(path: &Path) -> bool {
 }
 
 /// Build output, or a dependency that `cargo vendor` copied.
-fn is_foreign(folder: &Path) -> bool {
+fn is_foreign(files: &Files, folder: &Path) -> bool {
     walk::is_generated(folder)
-        || folder.join(".cargo-checksum.json").exists()
-        || (folder.ends_with("target") && folder.with_file_name("Cargo.toml").exists())
+        || files.is_file(folder.join(".cargo-checksum.json"))
+        || (folder.ends_with("target") && files.is_file(folder.with_file_name("Cargo.toml")))
 }
 
 impl Found {
@@ -64,7 +64,7 @@ impl Found {
     pub fn add_folder(&mut self, context: &Context, folder: &Path, outputs: &[&PathBuf]) {
         let entries = walk::entries(folder, |path, is_folder| {
             let is_wanted = match is_folder {
-                true => !is_foreign(path) && !outputs.iter().any(|output| *output == path),
+                true => !is_foreign(&context.files, path) && !outputs.iter().any(|output| *output == path),
                 false => has_cuda_ending(path) || ends_in(path, C_ENDINGS),
             };
             is_wanted && !context.config.excludes(path)

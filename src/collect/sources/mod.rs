@@ -5,8 +5,6 @@ mod marks;
 mod select;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use crate::analysis::memory;
 use crate::context::Context;
@@ -14,12 +12,9 @@ use crate::error::Result;
 use crate::facts::project::Project;
 use crate::facts::source::events::Unit;
 use crate::facts::source::{Gap, SourceFile, Sources};
+use crate::host::threads::{self, in_parallel};
 use crate::parse::{cuda_source, text};
 use find::{Found, Reason};
-
-/// Each thread may hold a syntax tree, so this bounds the memory.
-const MOST_THREADS: usize = 6;
-const THREAD_STACK_BYTES: usize = 8 << 20;
 
 /// The workspace's own files.
 pub fn of_project(context: &Context, project: &Project) -> Sources {
@@ -68,33 +63,8 @@ fn analyse(context: &Context, mut found: Found) -> Sources {
         files.extend(file.is_checked.then(|| SourceFile { path: file.path.clone(), gap }));
         units.push(Unit { includes: file.includes.clone(), ..lowered.unwrap_or_default() });
     }
-    let hazards = on_threads(usize::from(!units.is_empty()), memory::STACK_BYTES, || memory::hazards(&units));
+    let hazards =
+        threads::on_each(usize::from(!units.is_empty()), memory::STACK_BYTES, || memory::hazards(&units));
     let (hazards, unused_allows) = marks::place(&selected, &units, hazards);
     Sources { files, hazards, unused_allows }
-}
-
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(items.len());
-    let mut results = on_threads(threads, THREAD_STACK_BYTES, || {
-        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        turns.map_while(|at| Some((at, work(items.get(at)?)))).collect()
-    });
-    results.sort_by_key(|(at, _)| *at);
-    results.into_iter().map(|(_, result)| result).collect()
-}
-
-/// Runs `work` on each of some threads with a known stack, or here if none can be started.
-fn on_threads<R: Send>(count: usize, stack_bytes: usize, work: impl Fn() -> Vec<R> + Sync) -> Vec<R> {
-    thread::scope(|scope| {
-        let start = |_| thread::Builder::new().stack_size(stack_bytes).spawn_scoped(scope, &work).ok();
-        let threads: Vec<_> = (0..count).filter_map(start).collect();
-        if threads.is_empty() {
-            return work();
-        }
-        threads
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
 }

@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::find::{Candidate, Found, Reason, has_cuda_ending};
-use super::in_parallel;
 use crate::context::Context;
 use crate::error::Error;
 use crate::host::Mapped;
+use crate::host::threads::in_parallel;
 use crate::parse::cuda_source::{self, Uses};
 use crate::parse::text;
 
