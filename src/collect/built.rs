@@ -14,8 +14,13 @@ pub fn add(context: &Context, facts: &mut Facts, build: Option<Build>) {
     facts.build = build;
     crashes.guard("crates", || project::complete(context, facts));
     facts.programs = crashes.guard("programs", || programs::of_build(context, facts));
-    let links =
-        crashes.guard("link", || [link::of_build(context, facts), link::of_unloadable(context, facts)]);
+    let links = crashes.guard("link", || {
+        [
+            link::of_build(context, facts),
+            link::of_scripts(context, facts),
+            link::of_unloadable(context, facts),
+        ]
+    });
     facts.links.extend(links.into_iter().flatten().flatten());
     if !facts.links.is_empty() && facts.build.as_ref().is_some_and(|build| build.succeeded) {
         crashes.guard("crates", || project::complete(context, facts));

@@ -13,6 +13,8 @@ pub struct FailedLink {
     /// The package and target that cargo was linking.
     pub package: Option<String>,
     pub target: Option<Target>,
+    /// It is not rustc's: the package's build script ran it, perhaps through make or CMake.
+    pub by_script: bool,
     pub line: Option<CommandLine>,
     pub errors: LinkErrors,
     /// Whether anything about it is CUDA's. Faults that any C++ link can have count only then.

@@ -164,7 +164,7 @@ pub struct Lookup {
     pub wrong_cpu: Vec<PathBuf>,
     /// Folders that the loader would search and that a snapshot does not cover.
     pub unseen: Vec<PathBuf>,
-    /// If it does not load: a file off the search path that would.
+    /// If it does not load, or lacks functions: a file that would do.
     pub fitting_copy: Option<PathBuf>,
     /// If it does not load: the same library under other version numbers.
     pub other_versions: Vec<PathBuf>,
@@ -172,6 +172,8 @@ pub struct Lookup {
     pub stubs_behind: Vec<PathBuf>,
     /// CUDA functions that the program imports from it, and that it does not export.
     pub lacks: Vec<String>,
+    /// CUDA functions that it imports itself, and that nothing in the process exports.
+    pub left_open: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -57,6 +57,9 @@ pub fn edits(facts: &Facts, project: &Project, findings: &[Finding]) -> Vec<(Vec
 
 fn statement(library: &str, place: &LinkPlace) -> String {
     let directive = match place.as_argument {
+        true if place.is_forced => {
+            format!("cargo:rustc-link-arg=-Wl,--push-state,--no-as-needed,-l{library},--pop-state")
+        }
         true => format!("cargo:rustc-link-arg=-l{library}"),
         false => format!("cargo:rustc-link-lib={}", link_lib_value(library)),
     };

@@ -19,6 +19,8 @@ pub struct LinkPlace {
     pub package: String,
     /// As `rustc-link-arg`, which comes last on the line but reaches only this crate's own targets.
     pub as_argument: bool,
+    /// An argument that `--as-needed` must not drop, though only a shared library uses it.
+    pub is_forced: bool,
     pub anchors: BTreeSet<Anchor>,
 }
 

@@ -7,7 +7,8 @@ use crate::facts::Facts;
 use crate::facts::build::Step;
 use crate::facts::command::Meaning;
 use crate::facts::link::FailedLink;
-use crate::parse::linker_errors;
+use crate::facts::project::BuildScript;
+use crate::parse::{build_script, linker_errors};
 use crate::plan::LinkPlace;
 use crate::report::{Finding, Remedy};
 
@@ -23,10 +24,10 @@ pub fn run(context: &Context, facts: &Facts, findings: &[Finding]) -> Option<Out
         .collect();
     let is_written = |place: &LinkPlace| {
         let member = project.member(&place.package);
-        let script = member.map(|member| {
-            member.build_script.as_ref().map_or(member.folder.join("build.rs"), |script| script.path.clone())
-        });
-        script.is_some_and(|script| edited.contains(&script))
+        member.is_some_and(|member| match &member.build_script {
+            Some(script) => edited.contains(&script.path) && runs_to_its_end(script),
+            None => edited.contains(&member.folder.join("build.rs")),
+        })
     };
     let changes_only_the_line = remedies.iter().all(|remedy| match remedy {
         Remedy::Link { place, .. } => place.as_ref().is_some_and(is_written),
@@ -56,6 +57,13 @@ pub fn run(context: &Context, facts: &Facts, findings: &[Finding]) -> Option<Out
         return Some(Outcome::NotProved(reason));
     }
     Some(Outcome::Passed("the link was run again with it, and passed"))
+}
+
+/// A relink takes it on trust that a new line is printed, and after the script's other lines. Only a build
+/// shows that for a script that can end early, or that has a `main` for each `cfg`.
+fn runs_to_its_end(script: &BuildScript) -> bool {
+    script.text.matches("fn main(").count() == 1
+        && build_script::insertion_point(&script.text).is_some_and(|point| !point.at_start)
 }
 
 /// Puts each library where rustc would, since under GNU ld its place decides.

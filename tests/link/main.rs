@@ -7,6 +7,7 @@ mod cross;
 mod libraries;
 mod no_alarm;
 mod objects;
+mod scripts;
 
 use std::path::Path;
 

@@ -41,6 +41,14 @@ fn an_older_runtime_of_the_same_name_lacks_a_function() {
         .has_errors(&["library-not-loadable"]);
     assert_eq!(report.finding("library-not-loadable")["symbols"][0], "cudaStreamGetDevice");
     assert!(start(&sandbox, "app").stderr.contains("undefined symbol"));
+
+    // The older toolkit is the first choice, and its copy must be passed over.
+    sandbox.set("CUDA_HOME", &old).prepend("PATH", new.join("bin")).prepend("PATH", old.join("bin"));
+    for loader_path in [libraries_of(&old), PathBuf::new()] {
+        let report = inspect(sandbox.set("LD_LIBRARY_PATH", loader_path), "app");
+        sandbox.apply(&report.has_errors(&["library-not-loadable"]));
+        assert_ne!(start(&sandbox, "app").status, Some(127));
+    }
 }
 
 #[test]

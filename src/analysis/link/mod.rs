@@ -62,7 +62,18 @@ pub fn library_asked_as(name: &str) -> Option<&'static Library> {
     match name.strip_prefix(':') {
         Some(file) => libraries::of_file(file),
         // On Windows the same library is `cudart64_12.lib` or `nvcuda.lib`.
-        None => libraries::named(name).or_else(|| libraries::of_file(&format!("{name}.lib"))),
+        None => (libraries::named(name))
+            .or_else(|| libraries::of_file(&format!("{name}.lib")))
+            .or_else(|| libraries::named(bare_name(name))),
+    }
+}
+
+/// `cudart` for `libcudart`, `cudart.so` or `libcudart.so.12`: people write a file's name after `-l`.
+pub fn bare_name(name: &str) -> &str {
+    let name = name.strip_prefix("lib").unwrap_or(name);
+    match name.split_once('.') {
+        Some((stem, ending)) if matches!(ending.split('.').next(), Some("so" | "a")) => stem,
+        _ => name,
     }
 }
 

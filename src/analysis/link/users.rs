@@ -5,8 +5,9 @@ use std::path::Path;
 
 use super::Unresolved;
 use crate::facts::Facts;
-use crate::facts::link::{FailedLink, Reference, TargetKind};
-use crate::facts::project::Project;
+use crate::facts::link::{FailedLink, Linker, Reference, TargetKind};
+use crate::facts::project::{Member, Project};
+use crate::parse::build_script;
 use crate::plan::{Anchor, LinkPlace};
 
 /// The package that built a linker input. Anything else on the line is the linked crate's own.
@@ -63,26 +64,54 @@ pub fn places(facts: &Facts, group: &[Unresolved]) -> Vec<LinkPlace> {
         for reference in if item.references.is_empty() { &unknown } else { item.references } {
             // Thousands of references come from the same few files.
             let key = (std::ptr::from_ref(item.link), &reference.file);
-            let found =
-                destinations.entry(key).or_insert_with(|| destination(facts, project, item.link, reference));
-            let Some(Destination { user, package, as_argument }) = *found else { continue };
+            let found = destinations.entry(key).or_insert_with(|| {
+                destination(facts, project, item.link, reference).filter(|found| {
+                    project.member(found.package).is_some_and(|member| can_print_lines(facts, member))
+                })
+            });
+            let Some(Destination { user, package, as_argument, is_forced }) = *found else { continue };
             let anchor = match project.member(user) {
                 None => Anchor::Dependency(user.to_owned()),
+                Some(_) if user != package => Anchor::Dependency(user.to_owned()),
                 Some(_) if is_rust(reference) => Anchor::Declaration(item.symbol.to_owned()),
                 Some(_) => {
                     Anchor::Archive(reference.file.as_deref().and_then(archive_name).map(str::to_owned))
                 }
             };
-            let place = LinkPlace { package: package.to_owned(), as_argument, anchors: [anchor].into() };
+            let place =
+                LinkPlace { package: package.to_owned(), as_argument, is_forced, anchors: [anchor].into() };
             let same =
                 |old: &&mut LinkPlace| (&old.package, old.as_argument) == (&place.package, place.as_argument);
             match places.iter_mut().find(same) {
-                Some(old) => old.anchors.extend(place.anchors),
+                Some(old) => {
+                    old.is_forced |= is_forced;
+                    old.anchors.extend(place.anchors);
+                }
                 None => places.push(place),
             }
         }
     }
     places
+}
+
+/// Whether a line can be added to a member's build script, and cargo would run it.
+fn can_print_lines(facts: &Facts, member: &Member) -> bool {
+    match &member.build_script {
+        Some(script) => !is_overridden(facts, member) && build_script::end_of_main(&script.text).is_some(),
+        None => !member.build_disabled,
+    }
+}
+
+/// Whether `[target.<triple>.<links>]` in cargo's config stands in for a member's script. Cargo then
+/// gets as far as a link without having compiled the script.
+pub fn is_overridden(facts: &Facts, member: &Member) -> bool {
+    let Some(build) = &facts.build else { return false };
+    let mut units = build.units.iter().filter(|unit| unit.package.name == member.name);
+    let is_own = |link: &&FailedLink| link.package.as_ref() == Some(&member.name);
+    let mut targets = facts.links.iter().filter(is_own).filter_map(|link| link.target.as_ref());
+    member.build_script.is_some()
+        && targets.all(|target| target.kind != TargetKind::BuildScript)
+        && !units.any(|unit| unit.kinds.iter().any(|kind| kind == "custom-build"))
 }
 
 /// The package that uses a symbol, and how which member's script links its library.
@@ -91,6 +120,7 @@ struct Destination<'a> {
     user: &'a str,
     package: &'a str,
     as_argument: bool,
+    is_forced: bool,
 }
 
 fn destination<'a>(
@@ -105,6 +135,18 @@ fn destination<'a>(
     let passes_on =
         |package: &str| project.member(package).is_some() && links_library_of(facts, link, package);
 
+    // lld and mold keep a library only for the program's own objects, so a plain line would link and not run.
+    let is_shared = |file: &Path| {
+        file.file_name().is_some_and(|name| name.to_string_lossy().split('.').any(|part| part == "so"))
+    };
+    if reference.file.as_deref().is_some_and(is_shared) && link.errors.linker != Some(Linker::Gnu) {
+        return (kind != TargetKind::BuildScript).then_some(Destination {
+            user,
+            package: linked,
+            as_argument: true,
+            is_forced: true,
+        });
+    }
     if let Some(member) = project.member(user) {
         // Cargo gives `rustc-link-lib` only to the library of a package that has one.
         let as_argument = match kind {
@@ -113,7 +155,7 @@ fn destination<'a>(
             TargetKind::Program => member.has_library,
             TargetKind::BuildScript => return None,
         };
-        return Some(Destination { user, package: user, as_argument });
+        return Some(Destination { user, package: user, as_argument, is_forced: false });
     }
     let depends_on_user = |package: &str| {
         project
@@ -124,10 +166,10 @@ fn destination<'a>(
     let mut libraries =
         project.members.iter().map(|member| member.name.as_str()).filter(|name| passes_on(name));
     match libraries.find(|name| depends_on_user(name)).or(passes_on(linked).then_some(linked)) {
-        Some(package) => Some(Destination { user, package, as_argument: false }),
+        Some(package) => Some(Destination { user, package, as_argument: false, is_forced: false }),
         // The linked crate's own `-l` comes before its dependencies, where GNU ld drops it.
         None => (project.member(linked).is_some() && kind != TargetKind::BuildScript)
-            .then_some(Destination { user, package: linked, as_argument: true }),
+            .then_some(Destination { user, package: linked, as_argument: true, is_forced: false }),
     }
 }
 

@@ -78,6 +78,20 @@ pub fn of_build(context: &Context, facts: &Facts) -> Vec<FailedLink> {
     links
 }
 
+/// The CUDA links that failed inside build scripts, where no other message tells the cause.
+pub fn of_scripts(context: &Context, facts: &Facts) -> Vec<FailedLink> {
+    let failures = facts.build.iter().flat_map(|build| &build.failures);
+    let read = |failure: &Failure| {
+        let package = failure.package.as_ref().filter(|_| failure.step == Step::BuildScript)?;
+        let is_explained = facts.signs.iter().any(|sign| sign.package.as_ref() == Some(&package.name));
+        let told = from_text(&failure.text).filter(|link| names_cuda(link) && !is_explained)?;
+        let mut link = FailedLink { package: Some(package.name.clone()), by_script: true, ..told };
+        files::read(context, facts, &mut link, package.folder.as_ref().unwrap_or(&context.cwd));
+        Some(link)
+    };
+    failures.filter_map(read).collect()
+}
+
 fn crate_name(link: &FailedLink) -> Option<String> {
     link.target.as_ref().map(|target| target.name.replace('-', "_"))
 }

@@ -23,8 +23,14 @@ pub fn beside(files: &Files, program: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Fills in `fitting_copy` and `other_versions`.
-pub fn find<'a>(loader: Loader, folders: impl Iterator<Item = &'a PathBuf> + Clone, lookup: &mut Lookup) {
+/// Fills in `fitting_copy` and `other_versions`. The releases of one major share a file name, so a copy
+/// that `is_complete`, with every function that the program imports, is preferred.
+pub fn find<'a>(
+    loader: Loader,
+    folders: impl Iterator<Item = &'a PathBuf> + Clone,
+    lookup: &mut Lookup,
+    mut is_complete: impl FnMut(&Path) -> bool,
+) {
     let libraries = loader.machine;
     let is_stub = |path: &Path| libraries.open(path).is_some_and(|file| file.is_stub);
     let is_safe = |folder: &Path| {
@@ -39,13 +45,15 @@ pub fn find<'a>(loader: Loader, folders: impl Iterator<Item = &'a PathBuf> + Clo
     };
     let own_name = [lookup.name.clone()];
     let names = lookup.opening.as_ref().map_or(&own_name[..], |opening| &opening.names);
-    let mut candidates = folders.clone().flat_map(|folder| names.iter().map(|name| folder.join(name)));
-    let copy = candidates.find_map(|path| {
+    let candidates = folders.clone().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    let mut copies = candidates.filter_map(|path| {
         let file = usable(&path)?;
         // conda's own `lib` only links to the toolkit's folder, and would bring its libstdc++ along.
         let nearest = file.real_path.with_file_name(path.file_name()?);
         [nearest, path].into_iter().find(|path| usable(path).is_some() && path.parent().is_some_and(is_safe))
     });
+    let first = copies.clone().next().filter(|_| lookup.lacks.is_empty());
+    let copy = copies.find(|path| is_complete(path)).or(first);
     if copy.is_none() && !lookup.name.contains('/') {
         let search = libraries.search_path();
         let searched =

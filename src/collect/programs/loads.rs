@@ -149,17 +149,23 @@ impl<'a> Site<'a> {
             };
             let mut resolution = loader.resolve(&file, &read.openings);
             resolution.lookups.splice(..0, self.missing_interpreter(&file));
+            if self.is_here {
+                exports.note_lacking(&mut resolution, &read.imports);
+            }
+            if self.is_here && program.kind == Kind::Executable {
+                exports.note_left_open(&mut resolution, &file.real_path);
+            }
             // Looking for copies is slow, and a machine without a driver has none to offer.
             let lacks_driver = loader.every_copy(DRIVER_NAME).is_empty();
-            let is_wanted =
-                |lookup: &&mut Lookup| lookup.loaded().is_none() && !(lookup.is_driver() && lacks_driver);
+            let is_wanted = |lookup: &&mut Lookup| {
+                (lookup.loaded().is_none() || !lookup.lacks.is_empty())
+                    && !(lookup.is_driver() && lacks_driver)
+            };
             for lookup in resolution.lookups.iter_mut().filter(is_wanted).take(MOST_SEARCHES) {
                 let beside =
                     if self.is_here { copies::beside(&local.files, &file.real_path) } else { Vec::new() };
-                copies::find(loader, self.elsewhere.iter().chain(&beside), lookup);
-            }
-            if self.is_here {
-                exports.note_lacking(&mut resolution, &read.imports);
+                let is_complete = |copy: &Path| !self.is_here || exports.is_complete(copy, &read.imports);
+                copies::find(loader, self.elsewhere.iter().chain(&beside), lookup, is_complete);
             }
             program.loads.push(Load {
                 machine: self.machine,

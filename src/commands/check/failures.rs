@@ -39,6 +39,7 @@ fn may_be_cudas(facts: &Facts, failure: &Failure) -> bool {
     };
     let mut crates = facts.project.iter().flat_map(|project| &project.crates);
     facts.signs.iter().any(|sign| sign.package.as_ref() == Some(&package.name))
+        || facts.links.iter().any(|link| link.by_script && link.package.as_ref() == Some(&package.name))
         || crates.any(|known| known.name == package.name && known.needs_cuda())
 }
 

@@ -30,8 +30,8 @@ impl Insertion {
 
 /// A place where a statement always runs: the end of `main`, or its start if it can return early.
 pub fn insertion_point(text: &str) -> Option<Insertion> {
-    in_main(text, |main| {
-        let mut exits = Exits(false);
+    in_main(text, |file, main| {
+        let mut exits = Exits(helper_exits(file));
         working_statements(main).iter().for_each(|statement| exits.visit_stmt(statement));
         match main.block.stmts.first() {
             Some(first) if exits.0 => Insertion { at_start: true, ..before(text, first) },
@@ -42,17 +42,19 @@ pub fn insertion_point(text: &str) -> Option<Insertion> {
 
 /// The end of `main`, after the script's other link lines, even if an early return can skip it.
 pub fn end_of_main(text: &str) -> Option<Insertion> {
-    in_main(text, |main| at_end(text, main))
+    in_main(text, |_, main| at_end(text, main))
 }
 
 /// Of several `main`s under `cfg`, the longest is the one that does the work.
-fn in_main(text: &str, place: impl FnOnce(&ItemFn) -> Insertion + Send) -> Option<Insertion> {
+fn in_main(text: &str, place: impl FnOnce(&syn::File, &ItemFn) -> Insertion + Send) -> Option<Insertion> {
     let found = super::with_syntax(text, |file| {
         let mains = file.items.iter().filter_map(|item| match item {
             Item::Fn(function) if function.sig.ident == "main" => Some(function),
             _ => None,
         });
-        mains.max_by_key(|main| main.block.brace_token.span.join().byte_range().len()).map(place)
+        mains
+            .max_by_key(|main| main.block.brace_token.span.join().byte_range().len())
+            .map(|main| place(file, main))
     });
     found.ok().flatten()
 }
@@ -118,6 +120,28 @@ fn indent_at(text: &str, offset: usize) -> Option<&str> {
 
 fn newline_of(text: &str) -> &'static str {
     if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+/// Whether a function other than `main` can end the script with success, by `exit(0)`.
+fn helper_exits(file: &syn::File) -> bool {
+    struct Calls(Exits);
+    impl Visit<'_> for Calls {
+        fn visit_item_fn(&mut self, function: &ItemFn) {
+            if function.sig.ident != "main" {
+                visit::visit_item_fn(self, function);
+            }
+        }
+
+        fn visit_expr(&mut self, expression: &Expr) {
+            if matches!(expression, Expr::Call(_)) && leaves(expression) {
+                self.0.visit_expr(expression);
+            }
+            visit::visit_expr(self, expression);
+        }
+    }
+    let mut calls = Calls(Exits(false));
+    calls.visit_file(file);
+    calls.0.0
 }
 
 /// Whether the code can end the script with success. A failure needs no link line.

@@ -10,6 +10,8 @@ use crate::report::{Code, Finding, Fix, Remedy};
 const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
 /// What `cuInit` answers when the variable names a GPU twice.
 const INVALID_DEVICE: i32 = 101;
+const OUT_OF_MEMORY: i32 = 2;
+const BUSY: i32 = 46;
 
 pub fn hidden(facts: &Facts, machine: &Machine) -> Option<Finding> {
     let list = machine.visible_devices.as_deref()?;
@@ -68,9 +70,11 @@ pub fn otherwise(facts: &Facts, machine: &Machine) -> Option<Finding> {
     if number != NO_DEVICE {
         let mut finding = Finding::error(Code::NoDevice, format!("the driver of {name} does not start"));
         finding.notes.extend(errors::of(number).map(|error| format!("its usual cause: {}", error.cause)));
-        return Some(
-            finding.fix(Fix::new("read `sudo dmesg | grep -i -e nvrm -e nvgpu` for the reason, and reboot")),
-        );
+        return Some(finding.fix(Fix::new(match number {
+            OUT_OF_MEMORY => "lift any `ulimit -v`, or stop the programs that hold the GPU",
+            BUSY => "stop the programs that hold the GPU, or pick a free one with `CUDA_VISIBLE_DEVICES`",
+            _ => "read `sudo dmesg | grep -i -e nvrm -e nvgpu` for the reason, and reboot",
+        })));
     }
     let fix = match machine.platform {
         Platform::Wsl2 => "update NVIDIA's driver in Windows, then run `wsl --update` and `wsl --shutdown`",

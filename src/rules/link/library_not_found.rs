@@ -48,7 +48,8 @@ fn finding(
 
     let finding = shared::with_users(Finding::error(Code::LibraryNotFound, message), facts, group);
     let mut finding = shared::with_library(finding, facts, library);
-    finding.library = Some(if name.starts_with(':') { &library.name } else { name }.to_owned());
+    let bare = link::bare_name(name);
+    finding.library = Some(if name.starts_with(':') { &library.name } else { bare }.to_owned());
 
     let scripts = facts.build.iter().flat_map(|build| &build.scripts);
     let asks = |spec: &String| spec.rsplit('=').next() == Some(name.trim_start_matches(':'));
@@ -57,17 +58,29 @@ fn finding(
     if !askers.is_empty() {
         finding = finding.note(format!("asked for by the build script of {}", words::quoted(&askers, 2)));
     }
-    let directives = directives(facts, name);
+    if let Some(package) = link.package.as_ref().filter(|_| link.by_script) {
+        finding = finding.note(format!("this is a link that the build script of `{package}` runs"));
+    }
+    let directives = if link.by_script { Vec::new() } else { directives(facts, name) };
     if let Some((script, directive)) = directives.first() {
         finding = finding.at(&script.path, Some(directive.line));
     }
 
-    let Some(files) = &link.files else { return finding.fix(Fix::new(advice_for_log(link, library))) };
+    let Some(files) = &link.files else {
+        return finding.fix(Fix::new(match is_file_name(name) {
+            true => format!("ask for `-l{bare}` instead, since {ADDS_AFFIXES}"),
+            false => advice_for_log(link, library),
+        }));
+    };
     let is_static =
         |meaning: &Meaning| *meaning == Meaning::Library { name: name.to_owned(), static_only: true };
     let static_only = by_rustc || link.line.iter().any(|line| line.meanings().any(is_static));
     let exact = supply::answering(&files.supplies, name, static_only);
-    let Some(source) = exact.or_else(|| supply::of_library(&files.supplies, library).next()) else {
+    let forms = || supply::of_library(&files.supplies, library);
+    // The shared library is no cure for a program that was meant to run without it.
+    let wants_archive = static_only || name.ends_with(".a") || library.static_name.as_deref() == Some(bare);
+    let archive = || forms().find(|supply| wants_archive && supply.file.form == LibraryForm::Static);
+    let Some(source) = exact.or_else(archive).or_else(|| forms().next()) else {
         let advice = shared::install_advice(facts, library).unwrap_or_default();
         return finding.fix(Fix::new(format!("no lib{} is installed here: {advice}", library.name)));
     };
@@ -92,14 +105,26 @@ fn directives<'a>(facts: &'a Facts, name: &'a str) -> Vec<(&'a BuildScript, &'a 
     let all = facts
         .build_scripts()
         .flat_map(|script| script.parsed.directives.iter().map(move |directive| (script, directive)));
-    all.filter(|(_, directive)| directive.library() == Some(name)).collect()
+    all.filter(|(_, directive)| directive.library() == Some(name.trim_start_matches(':'))).collect()
+}
+
+const ADDS_AFFIXES: &str = "the linker adds `lib` and the ending itself";
+
+fn is_file_name(name: &str) -> bool {
+    !name.starts_with(':') && link::bare_name(name) != name
 }
 
 /// NVIDIA's wheels have no `libname.so`, only `libname.so.13` and sometimes an archive.
 fn other_form(facts: &Facts, name: &str, source: &Supply, directives: &[(&BuildScript, &Directive)]) -> Fix {
     let (instead, path) = (supply::link_name(&source.file), source.file.path.display());
-    let swapped = Fix::new(format!("ask for `-l{instead}` instead, since only {path} is installed"));
-    if facts.project.is_none() {
+    let (swap, reason) = match source.file.form {
+        _ if is_file_name(name) => (format!("ask for `-l{instead}` instead"), ADDS_AFFIXES.to_owned()),
+        LibraryForm::Static => (format!("ask for `-l{instead}` instead"), format!("the archive is {path}")),
+        _ if instead == name => (format!("link `{name}` dynamically"), format!("only {path} is installed")),
+        _ => (format!("ask for `-l{instead}` instead"), format!("only {path} is installed")),
+    };
+    let swapped = Fix::new(format!("{swap}, since {reason}"));
+    if facts.project.is_none() && instead != name {
         let needs = libraries::named(&instead).into_iter().flat_map(|library| &library.static_needs);
         let needs = needs.filter(|_| source.file.form == LibraryForm::Static).cloned();
         let links =
@@ -110,6 +135,8 @@ fn other_form(facts: &Facts, name: &str, source: &Supply, directives: &[(&BuildS
         |(script, directive): &(&BuildScript, &Directive)| script_edits::relink(script, directive, &instead);
     match directives.iter().map(edit).collect::<Option<Vec<_>>>() {
         Some(edits) if !edits.is_empty() => swapped.with_all(edits.into_iter().map(Remedy::Edit)),
+        // No symbolic link can stand for these.
+        _ if instead == name || is_file_name(name) || name.starts_with(':') => swapped,
         _ => Fix::new(format!(
             "only {path} is installed, which `-l{name}` does not find: link lib{name}.so to the shared library in \
              a folder on LIBRARY_PATH, or install a whole toolkit"

@@ -1,5 +1,7 @@
 //! A CUDA symbol is used, and nothing asks for its library.
 
+use std::collections::BTreeSet;
+
 use super::shared;
 use crate::analysis::link::{self, Cause, Unresolved, supply, users};
 use crate::facts::Facts;
@@ -43,6 +45,7 @@ fn cuda_library(facts: &Facts, library: &'static Library, group: &[Unresolved]) 
         }
         _ => {}
     }
+    finding.notes.extend(idle_scripts(facts, library, group));
 
     let source = source(library, group);
     let names = source.map_or_else(|| vec![name.clone()], |source| link_names(library, source, group));
@@ -65,6 +68,37 @@ fn cuda_library(facts: &Facts, library: &'static Library, group: &[Unresolved]) 
         }
     }
     unshadowed(shared::with_folders(finding.fix(fix)), facts, library, group)
+}
+
+/// Why the build script of a crate that uses the library does not link it, where it looks as if it did.
+fn idle_scripts(facts: &Facts, library: &Library, group: &[Unresolved]) -> Vec<String> {
+    let Some((project, build)) = facts.project.as_ref().zip(facts.build.as_ref()) else { return Vec::new() };
+    if group.iter().any(|item| item.link.by_script) {
+        return Vec::new();
+    }
+    let linked = group.iter().filter_map(|item| item.link.package.as_deref());
+    let using = shared::references(group).filter_map(|(link, used)| users::package_of(facts, link, used));
+    let is_it = |name: &str| link::library_asked_as(name) == Some(library);
+    let explain = |package: &str| {
+        let member = project.member(package)?;
+        if users::is_overridden(facts, member) {
+            return Some(format!(
+                "cargo's config replaces the build script of `{package}`; its `[target.<triple>.<links>]` \
+                 table can take `rustc-link-lib = [\"{}\"]`",
+                library.name
+            ));
+        }
+        let mut directives = member.build_script.as_ref()?.parsed.directives("rustc-link-lib");
+        let line = directives.find(|directive| directive.library().is_some_and(is_it))?.line;
+        let run = build.scripts.iter().find(|run| run.package.name == package)?;
+        let why = match run.libraries.iter().filter_map(|spec| spec.rsplit('=').next()).any(is_it) {
+            false => "did not run in this build; a feature or a variable may turn it on",
+            true if member.has_library => "reaches only the crate's library, and the targets that use that",
+            true => return None,
+        };
+        Some(format!("line {line} of the build script of `{package}` links it, but {why}"))
+    };
+    linked.chain(using).collect::<BTreeSet<_>>().into_iter().filter_map(explain).collect()
 }
 
 /// A static library's needs are linked statically too.

@@ -74,6 +74,13 @@ pub fn link_remedies(facts: &Facts, group: &[Unresolved], names: &[String]) -> V
 /// Says where `link_remedies` puts a library.
 pub fn link_advice(facts: &Facts, group: &[Unresolved], name: &str) -> String {
     let packages: Vec<String> = users::places(facts, group).into_iter().map(|place| place.package).collect();
+    if let Some(package) =
+        group.iter().find_map(|item| item.link.package.as_ref().filter(|_| item.link.by_script))
+    {
+        return format!(
+            "put `-l{name}` after the files that use it, in the link that the build script of `{package}` runs"
+        );
+    }
     match (&facts.project, &facts.builder) {
         (Some(_), _) if packages.is_empty() => {
             format!("put `#[link(name = \"{name}\")]` on the `extern` block that declares the functions")

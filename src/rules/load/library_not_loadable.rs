@@ -7,6 +7,7 @@ use super::glibc_too_old::is_system_version;
 use crate::facts::Facts;
 use crate::facts::loader::{Found, Lookup, VersionGap, Via, file_name};
 use crate::facts::program::{Kind, Role};
+use crate::knowledge::symbols;
 use crate::report::{Code, Finding, Fix, Level, Remedy};
 use crate::rules::words;
 
@@ -23,12 +24,14 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
 
 fn judge(facts: &Facts, case: Case, lookup: &Lookup) -> Option<Finding> {
     let mut finding = match &lookup.found {
-        Some(found) if found.file.broken.is_none() => lacks_functions(case, lookup, found)?,
+        Some(found) if found.file.broken.is_none() => {
+            lacks_functions(case, lookup, found).or_else(|| leaves_open(case, lookup, found))?
+        }
         _ if is_excused(case, lookup) => return None,
         Some(found) => refused(case, lookup, found),
         None => missing(facts, case, lookup),
     };
-    finding.library = library_of(lookup).map(|library| library.name.clone());
+    finding.library = library_of(lookup).map(|library| library.name.clone()).or(finding.library);
     Some(finding)
 }
 
@@ -164,20 +167,38 @@ fn refused(case: Case, lookup: &Lookup, found: &Found) -> Finding {
     let mut finding = case.finding(Code::LibraryNotLoadable, level(case, lookup), subject(lookup), message);
     finding.notes.extend(case.asker(lookup));
     finding.note(format!("the loader reaches it through {}, and looks no further", found.via)).fix(
-        match lookup.fitting_copy.as_deref().and_then(Path::parent) {
-            Some(folder) if !matches!(found.via, Via::Rpath(_) | Via::Path | Via::Cargo) => {
-                case.fix(format!("put {} first on {LOADER_PATH}", folder.display()), [put_on_path(folder)])
-            }
-            _ => Fix::new(format!("delete {}, or install it again", found.path.display())),
-        },
+        put_first(case, lookup, found)
+            .unwrap_or_else(|| Fix::new(format!("delete {}, or install it again", found.path.display()))),
     )
+}
+
+/// `None` if there is no better copy, or the loader comes to `found` before it reads the variable.
+fn put_first(case: Case, lookup: &Lookup, found: &Found) -> Option<Fix> {
+    let folder = lookup.fitting_copy.as_deref()?.parent()?;
+    (!matches!(found.via, Via::Rpath(_) | Via::Path | Via::Cargo | Via::Preload))
+        .then(|| case.fix(format!("put {} first on {LOADER_PATH}", folder.display()), [put_on_path(folder)]))
 }
 
 fn lacks_functions(case: Case, lookup: &Lookup, found: &Found) -> Option<Finding> {
     (!lookup.lacks.is_empty() && !found.file.is_stub).then(|| {
         let finding = outdated(case, subject(lookup), found, &words::quoted(&lookup.lacks, 2));
-        Finding { symbols: lookup.lacks.clone(), ..finding }
+        let fix = put_first(case, lookup, found).or(finding.fix);
+        Finding { symbols: lookup.lacks.clone(), fix, ..finding }
     })
+}
+
+fn leaves_open(case: Case, lookup: &Lookup, found: &Found) -> Option<Finding> {
+    let library = symbols::find(lookup.left_open.first()?)?.library;
+    let (name, calls) = (&lookup.name, words::quoted(&lookup.left_open, 2));
+    let message =
+        format!("{name} calls {calls}, and neither it nor {} loads lib{library}", case.program.name());
+    // Someone else's library may hold calls that this program never reaches.
+    let level = if found.via == Via::Cargo { Level::Error } else { Level::Warning };
+    let finding = case
+        .finding(Code::LibraryNotLoadable, level, &format!("{name} lib{library}"), message)
+        .note("the call fails with `symbol lookup error`; lld and mold drop a library that only another library uses")
+        .fix(Fix::new(format!("link {name} itself with `-l{library}`, or the program with `-Wl,--no-as-needed,-l{library}`")));
+    Some(Finding { symbols: lookup.left_open.clone(), library: Some(library.to_owned()), ..finding })
 }
 
 fn lacks_version(case: Case, gap: &VersionGap) -> Finding {

@@ -1,17 +1,17 @@
 use super::switch::{on_behalf_of, use_nvcc};
 use crate::analysis::compilers::{alternatives, demands, release_to_install};
 use crate::facts::Facts;
-use crate::facts::builder::Builder;
+use crate::facts::builder::{Builder, Nvcc, Toolkit};
 use crate::facts::command::Tool;
 use crate::facts::sign::Sign;
-use crate::report::{Code, Finding, Fix};
+use crate::report::{Code, Finding, Fix, Remedy};
 use crate::rules::reported::quote;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let Some(builder) = &facts.builder else { return Vec::new() };
     let finding = match builder.toolkit() {
         None => none_installed(facts, builder),
-        Some(_) => command_finds_none(facts, builder),
+        Some(_) => command_finds_none(facts, builder).or_else(|| script_finds_none(facts, builder)),
     };
     finding.into_iter().collect()
 }
@@ -61,15 +61,37 @@ pub fn advice(facts: &Facts, builder: &Builder) -> String {
     builder.install_advice_for("nvcc", is_limited.then(|| release_to_install(facts, &gpus)).flatten())
 }
 
-/// In a project, it is the crate's own search that misses a toolkit.
+fn usable_nvcc<'a>(facts: &Facts, builder: &'a Builder) -> Option<(&'a Toolkit, &'a Nvcc)> {
+    let usable = alternatives(facts, None);
+    builder.with_nvcc().find(|(own, _)| usable.iter().any(|(other, _)| other.root == own.root))
+}
+
+/// For a search that cannot be replayed, as in a Makefile or a shell script. The proof judges the guess.
+fn script_finds_none(facts: &Facts, builder: &Builder) -> Option<Finding> {
+    let is_replayed = facts.project.as_ref()?.cure.as_ref().is_some_and(|cure| !cure.unseen.is_empty());
+    let sign = facts.signs.iter().find(|sign| sign.id == "nvcc-not-found" && !is_replayed)?;
+    let (package, (toolkit, nvcc)) = (sign.package.as_ref()?, usable_nvcc(facts, builder)?);
+    let fix = if sign.text.contains("/bin/nvcc") {
+        let root = toolkit.root.to_string_lossy();
+        let unset =
+            ["CUDA_HOME", "CUDA_PATH"].into_iter().filter(|name| builder.env.get(name) != Some(&root));
+        Fix::new(format!("point the build at {root}; most Makefiles read CUDA_HOME or CUDA_PATH"))
+            .with_all(unset.map(|name| Remedy::SetVar(name.to_owned(), root.to_string())))
+    } else if nvcc.on_path {
+        return None;
+    } else {
+        Fix::new("put nvcc on PATH").with_all(use_nvcc(facts, builder, &nvcc.path))
+    };
+    let message = format!("the build of `{package}` does not see {}", toolkit.name());
+    Some(Finding::error(Code::ToolkitNotSeen, message).note(quote(facts, sign)).fix(fix))
+}
+
 fn command_finds_none(facts: &Facts, builder: &Builder) -> Option<Finding> {
     let attempt = facts
         .command
         .as_ref()
         .filter(|attempt| attempt.program.is_none() && attempt.line.tool == Tool::Nvcc)?;
-    let usable = alternatives(facts, None);
-    let (toolkit, nvcc) =
-        builder.with_nvcc().find(|(own, _)| usable.iter().any(|(other, _)| other.root == own.root))?;
+    let (toolkit, nvcc) = usable_nvcc(facts, builder)?;
     let program = attempt.line.words.first()?;
     let problem = if program.contains('/') { "does not exist" } else { "is not on PATH" };
     let fix = Fix::new("run that toolkit's nvcc by its path").with_all(use_nvcc(facts, builder, &nvcc.path));
