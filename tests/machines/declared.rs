@@ -102,3 +102,12 @@ fn a_gpu_alone_says_nothing_of_the_cpu() {
     let runtime = crate::need!(crate::support::part("wheel-aarch64")).join("nvidia/cu13/lib/libcudart.so.13");
     Sandbox::new().report(&["inspect", runtime.to_str().unwrap(), "--gpu", "sm_90"]).has_errors(&[]);
 }
+
+#[test]
+fn a_declared_driver_that_is_older_than_the_gpu_gets_a_note() {
+    let notes = |gpu, driver| {
+        Sandbox::new().report(&["--no-probe", "--gpu", gpu, "--driver", driver]).exits(0).codes("note")
+    };
+    assert_eq!(notes("sm_120", "535"), ["driver-too-old"]);
+    assert!(notes("sm_120", "570.26").is_empty() && notes("sm_86", "535").is_empty());
+}

@@ -4,14 +4,14 @@ use super::start::{cuda_programs, lacks_gpu};
 use super::upgrade;
 use crate::analysis::compatibility::{self, knows_cuda, runs_runtime};
 use crate::facts::loader::file_name;
-use crate::facts::machine::Machine;
+use crate::facts::machine::{Gpu, Machine, Origin, Platform};
 use crate::facts::program::Program;
 use crate::facts::project::{BindingRules, CudaCrate, Mode};
 use crate::facts::{Facts, Version};
 use crate::knowledge::releases;
 use crate::knowledge::symbols::{self, Symbol};
 use crate::parse::platform::driver_of_library;
-use crate::report::{Code, Evidence, Finding, Level};
+use crate::report::{Code, Evidence, Finding, Fix, Level};
 use crate::rules::words;
 
 /// One thing that a program wants and a driver lacks.
@@ -39,7 +39,26 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         });
         report(machine, &lacks.flatten().collect::<Vec<_>>())
     };
-    machines.filter_map(of_machine).collect()
+    machines.filter_map(of_machine).chain(facts.machines.iter().filter_map(impossible_pair)).collect()
+}
+
+/// Only a note: one declared driver may be meant as the oldest among several machines.
+fn impossible_pair(machine: &Machine) -> Option<Finding> {
+    (machine.origin == Origin::Declared && machine.platform == Platform::Linux).then_some(())?;
+    let first_release = |gpu: &Gpu| {
+        let first =
+            releases::all().iter().position(|release| release.architectures.contains(&gpu.capability));
+        // The table's oldest release is not the first for what it has.
+        Some((releases::all()[first.filter(|first| *first > 0)?].cuda, gpu.capability))
+    };
+    let (cuda, arch) = machine.gpus.iter().filter_map(first_release).max_by_key(|(cuda, _)| *cuda)?;
+    (knows_cuda(machine, cuda) == Some(false)).then_some(())?;
+    let message = format!(
+        "the declared {} is older than {arch}, which came with CUDA {cuda}",
+        upgrade::driver_name(machine)?
+    );
+    let fix = Fix::new("declare the driver that this GPU really has");
+    Some(Finding::new(Code::DriverTooOld, Level::Note, message).about("the declared pair").fix(fix))
 }
 
 /// With no build to look at, the lock file and the features tell what cudarc will ask for.
