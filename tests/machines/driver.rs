@@ -55,7 +55,9 @@ fn every_other_answer_of_cuinit_is_one_error() {
         (804, "driver-mismatch", "cuda-compat"),
         (999, "driver-mismatch", "nvidia_uvm"),
         (304, "device-permission", "sandbox"),
+        (2, "no-device", "ulimit -v"),
         (3, "no-device", "initialization error"),
+        (46, "no-device", "pick a free one"),
         (12345, "no-device", "error 12345"),
     ] {
         let mut sandbox = Sandbox::new();
