@@ -105,6 +105,15 @@ fn unknown_fields_and_other_encodings_are_read() {
 }
 
 #[test]
+fn a_snapshot_of_many_megabytes_opens() {
+    let sandbox = Sandbox::new();
+    let padded =
+        json!({ "schema": 1, "machine": { "driver_cuda": "12.2" } }).to_string() + &" ".repeat(5 << 20);
+    sandbox.write("large.json", padded);
+    sandbox.report(&["lint", "--against", "large.json"]).exits(0);
+}
+
+#[test]
 fn what_is_no_snapshot_is_refused_by_name() {
     let sandbox = Sandbox::new();
     for (text, cause) in [

@@ -34,7 +34,12 @@ fn a_missing_cross_compiler_is_named() {
 
 #[test]
 fn an_nvcc_that_fails_hangs_or_never_stops_printing_is_named() {
-    for (body, said) in [("exit 3", "status 3"), ("exec yes", "without end"), ("exec sleep 600", "in time")] {
+    for (body, said) in [
+        ("exit 3", "status 3"),
+        ("exec yes", "without end"),
+        ("exec sleep 600", "in time"),
+        ("[ $1 = --list-gpu-code ] && exec yes; true", "architectures"),
+    ] {
         let sandbox = Sandbox::new();
         sandbox.write_script("cuda/bin/nvcc", body);
         let root = sandbox.dir.join("cuda");

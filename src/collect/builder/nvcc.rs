@@ -86,6 +86,8 @@ pub fn examine(context: &Context, place: &Place, may_run: bool, path: PathBuf) -
     }
     let ask = |option: &str| question(context, &nvcc.path).arg(option).run();
     let (version, codes) = both(|| ask("--version"), || ask("--list-gpu-code"));
+    let stopped = codes.as_ref().ok().map(|output| output.end).filter(|end| was_stopped(*end));
+    let hang = stopped.map(|end| Defect::Hangs(format!("asked for its architectures, it {end}")));
     let codes = codes.ok().filter(host::Output::succeeded);
     nvcc.architectures = codes.map(|output| gpu_codes(&output.stdout)).unwrap_or_default();
     let problem = match version {
@@ -101,7 +103,7 @@ pub fn examine(context: &Context, place: &Place, may_run: bool, path: PathBuf) -
         Err(Error::Spawn { cause, .. }) => Some(Defect::NoAnswer(format!("it could not start: {cause}"))),
         Err(error) => Some(Defect::NoAnswer(error.to_string())),
     };
-    nvcc.defect = problem.or(nvcc.defect);
+    nvcc.defect = problem.or(nvcc.defect).or(hang);
     nvcc
 }
 

@@ -13,8 +13,11 @@ use crate::host::{Files, system};
 
 /// It rises only when a field changes its meaning. New fields leave it as it is.
 const FORMAT: u64 = 1;
-/// A real one has some hundred kilobytes, and parsed JSON takes up to a hundred times its size.
-const LARGEST: u64 = 4 << 20;
+/// A real one has some hundred kilobytes.
+const LARGEST: u64 = 64 << 20;
+/// Parsed JSON takes memory by its values, not by its bytes. A real one of the largest size has fewer.
+const MOST_CONTAINERS: usize = 500_000;
+const MOST_VALUES: usize = 2_000_000;
 /// Stands for any home folder. Paths stay absolute, so that the loader's search can be replayed.
 const HOME: &str = "/~/";
 /// Folders whose names the distribution chose. A Jetson's user is often called `nvidia`.
@@ -24,8 +27,11 @@ pub fn read(files: &Files, path: &Path) -> Result<Machine> {
     let refuse = |cause: String| Error::file(path, cause);
     let not_one =
         |why: &str| refuse(format!("is not a snapshot ({why}); write one with `cargo cuda-doctor snapshot`"));
-    let mut document: Value = serde_json::from_str(&files.read_text_up_to(path, LARGEST)?)
-        .map_err(|cause| not_one(&cause.to_string()))?;
+    let text = files.read_text_up_to(path, LARGEST)?;
+    if text.matches(['{', '[']).count() > MOST_CONTAINERS || text.matches(',').count() > MOST_VALUES {
+        return Err(not_one("it is beyond the limit on values"));
+    }
+    let mut document: Value = serde_json::from_str(&text).map_err(|cause| not_one(&cause.to_string()))?;
     match document.get("schema").and_then(Value::as_u64) {
         Some(1..=FORMAT) => {}
         Some(0) | None => return Err(not_one("it has no `schema` version")),
