@@ -16,7 +16,7 @@ def run(*words: str | Path, folder: Path | None = None) -> str:
 def wheel(work: Path, name: str, *specs: str) -> Path:
     folder = work / name
     if not folder.exists():
-        run(sys.executable, "-m", "pip", "install", "-q", "--target", folder, *specs)
+        run(sys.executable, "-m", "pip", "install", "-q", "--no-warn-conflicts", "--root-user-action=ignore", "--target", folder, *specs)
     return folder
 
 
