@@ -195,6 +195,11 @@ impl Body<'_> {
             call.form = CallForm::Launch(self.arguments(Some(configuration)));
         }
         call.arguments = self.arguments(node.field(Field::Arguments));
+        // A macro that is given a write may run it elsewhere: in a kernel, or in a test that must die.
+        let is_write = |argument: &Expr| matches!(argument, Expr::Assign(sides) | Expr::Update(sides) if matches!(sides[0], Expr::Element(..)));
+        if !call.name.contains(char::is_lowercase) && call.arguments.iter().any(is_write) {
+            return None;
+        }
         Some(match (cast, &*call.name, call.arguments.len()) {
             (Some(kind), _, 1) => Expr::Cast(kind, Box::new(call.arguments.pop()?)),
             (Some(_), ..) => Expr::Operation(call.arguments),

@@ -205,6 +205,11 @@ impl<'a> Body<'a> {
                 _ => value.map(|value| self.initial_value(value)).into_iter().collect::<Vec<_>>(),
             };
             if variable.is_extern {
+                // It may be another namespace's global than the one of that name which was seen.
+                if parameters.is_none() {
+                    let unknown = Expr::Unknown(vec![variable.name.clone()]);
+                    events.push(Event::Declare(self.declare(variable), Some(unknown)));
+                }
                 continue;
             }
             let index = self.declare(variable);
