@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::loader::Resolution;
+use super::loader::{Opening, Resolution};
 use super::{Arch, Cpu, Version};
 
 #[derive(Debug, Clone, Default)]
@@ -47,6 +47,8 @@ pub struct Program {
     /// The newest glibc that it asks for.
     pub glibc: Option<Version>,
     pub loads: Vec<Load>,
+    /// What it would open at run time, if it is linked statically against musl, which opens nothing.
+    pub cannot_open: Option<Opening>,
     /// Why the loader was not asked, or not in full, for some machine.
     pub loads_unknown: Vec<String>,
     /// The objects in it whose symbols are hidden, each with the reason.

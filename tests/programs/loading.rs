@@ -199,3 +199,24 @@ fn a_shared_library_that_names_no_provider_is_missing_one() {
     library(&sandbox, source, "libwhole.so", "libshim.so -Wl,-rpath,$ORIGIN");
     inspect(&sandbox, "libwhole.so").has_errors(&[]);
 }
+
+#[test]
+fn a_static_musl_program_can_open_no_driver() {
+    let sandbox = Sandbox::new();
+    let cudarc = "Unable to dynamically load the cudarc-0.19.9/src/driver/sys/mod.rs";
+    let musl = "Dynamic loading not supported";
+    let judge = |strings: &[&str], flags: &str| {
+        let source = format!("const char text[] = {:?}; void _start(void) {{}}", strings.join(" "));
+        cc(&sandbox, &source, "app", &format!("-nostartfiles {flags}"));
+        inspect(&sandbox, "app")
+    };
+    for flags in ["-nostdlib -static", "-nostdlib -static-pie"] {
+        let report = judge(&[cudarc, musl], flags).has_errors(&["library-not-loadable"]);
+        assert_eq!(report.check("libraries-load"), "fail");
+    }
+    let unsure = judge(&["libcuda.so.1 cuInit", musl], "-nostdlib -static").has_errors(&[]);
+    assert_eq!(unsure.finding("library-not-loadable")["level"], "warning");
+    assert_eq!(judge(&[musl], "-nostdlib -static").findings().len(), 0);
+    judge(&[cudarc], "-nostdlib -static").has_errors(&[]);
+    judge(&[cudarc, musl], "").has_errors(&[]);
+}

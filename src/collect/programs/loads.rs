@@ -129,6 +129,9 @@ impl<'a> Site<'a> {
         if file.dynamic.interpreter.as_ref().is_some_and(|path| path.contains("ld-musl")) {
             return program.loads_unknown.push(format!("{} uses musl's loader", program.name()));
         }
+        if program.cannot_open.is_some() {
+            return program.loads_unknown.push(format!("{} has no loader", program.name()));
+        }
         let inside = self
             .root
             .as_ref()

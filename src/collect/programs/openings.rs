@@ -23,6 +23,16 @@ pub fn of(elf: &Elf, project: Option<&Project>, has_runtime: bool, program: &mut
         let names = vec![DRIVER_NAME.to_owned()];
         openings.push(Opening { by: "its own code", names, library: "cuda".into(), optional: true });
     }
+    if openers.holds_idle_dlopen {
+        let by_runtime = has_runtime.then(|| Opening {
+            by: "the CUDA runtime",
+            names: vec![DRIVER_NAME.to_owned()],
+            library: "cuda".into(),
+            optional: false,
+        });
+        let all = by_runtime.into_iter().chain(openings.iter().cloned());
+        program.cannot_open = all.min_by_key(|opening| opening.optional);
+    }
     openings
 }
 

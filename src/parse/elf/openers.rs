@@ -7,6 +7,8 @@ use memchr::memmem;
 use super::Elf;
 
 const CUDARC_PANIC: &[u8] = b"Unable to dynamically load the ";
+/// What `dlerror` says in a program that is linked statically against musl.
+const MUSL_REFUSAL: &[u8] = b"Dynamic loading not supported";
 const LONGEST_NAME: usize = 64;
 
 #[derive(Debug, Default)]
@@ -21,6 +23,8 @@ pub struct Openers {
     pub nvml_names: BTreeSet<&'static str>,
     /// It names `libcuda.so.1` and `cuInit`.
     pub names_driver: bool,
+    /// It holds a `dlopen` that always fails.
+    pub holds_idle_dlopen: bool,
 }
 
 pub fn find(elf: &Elf) -> Openers {
@@ -32,6 +36,7 @@ pub fn find(elf: &Elf) -> Openers {
     };
     let mut openers =
         Openers { names_driver: holds(b"libcuda.so.1") && holds(b"cuInit"), ..Openers::default() };
+    openers.holds_idle_dlopen = elf.is_executable() && elf.dynamic().needed.is_empty() && holds(MUSL_REFUSAL);
     if holds(b"nvmlInit") {
         let name =
             |rest: &[u8]| if rest.starts_with(b".1") { "libnvidia-ml.so.1" } else { "libnvidia-ml.so" };

@@ -6,9 +6,9 @@ use super::case::{self, Case, LOADER_PATH, library_of};
 use super::glibc_too_old::is_system_version;
 use crate::facts::Facts;
 use crate::facts::loader::{Found, Lookup, VersionGap, Via, file_name};
-use crate::facts::program::{Kind, Role};
+use crate::facts::program::{Kind, Program, Role};
 use crate::knowledge::symbols;
-use crate::report::{Code, Finding, Fix, Level, Remedy};
+use crate::report::{Code, Evidence, Finding, Fix, Level, Remedy};
 use crate::rules::words;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
@@ -19,7 +19,25 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
             case.load.resolution.version_gaps.iter().filter(|gap| !is_system_version(&gap.need.version));
         gaps.map(move |gap| (case.program, lacks_version(case, gap)))
     });
-    case::merged(lookups.chain(gaps))
+    let loaderless = facts.files().filter_map(|program| Some((program, has_no_loader(program)?)));
+    case::merged(lookups.chain(gaps).chain(loaderless))
+}
+
+/// No machine and no search path can cure this.
+fn has_no_loader(program: &Program) -> Option<Finding> {
+    let opening = program.cannot_open.as_ref()?;
+    let level = if opening.optional { Level::Warning } else { Level::Error };
+    let message = format!(
+        "{} can never open lib{}: it is linked statically against musl",
+        program.name(),
+        opening.library
+    );
+    let finding = Finding::new(Code::LibraryNotLoadable, level, message)
+        .about("static musl")
+        .evidence(Evidence::Recorded)
+        .note(format!("{} opens it at run time, and gets \"Dynamic loading not supported\"", opening.by))
+        .fix(Fix::new("build for a `-linux-gnu` target; NVIDIA's libraries are shared, and need glibc"));
+    Some(Finding { library: Some(opening.library.clone()), ..finding })
 }
 
 fn judge(facts: &Facts, case: Case, lookup: &Lookup) -> Option<Finding> {
