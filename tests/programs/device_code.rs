@@ -260,3 +260,19 @@ fn ptx_is_read_however_it_was_saved() {
         inspect(&sandbox, "k.ptx --gpu sm_86 --driver 12.4").has_errors(&["ptx-too-new"]);
     }
 }
+
+#[test]
+fn the_advised_flag_comes_with_a_toolkit_that_takes_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", KERNEL);
+    let advice = |arguments: &str| inspect(&sandbox, arguments).finding("no-kernel-image")["fix"].to_string();
+    nvcc(&sandbox, &need!(part("conda-13.2")), "-fatbin k.cu -arch=sm_80");
+    assert!(advice("k.fatbin --gpu sm_61").contains("using CUDA 12.9 or older"));
+    assert!(!advice("k.fatbin --gpu sm_75").contains("using CUDA"));
+    nvcc(
+        &sandbox,
+        &need!(part("conda-12.0")),
+        "-fatbin k.cu -gencode arch=compute_90a,code=[sm_90a,compute_90a]",
+    );
+    assert!(advice("k.fatbin --gpu sm_120").contains("using CUDA 12.8 or newer"));
+}

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::analysis::compatibility::branch_for_ptx;
 use crate::analysis::crate_search;
 use crate::analysis::device_fit::{self, Fit, Target, Verdict};
 use crate::facts::program::{Bundle, Image, Packing};
 use crate::facts::{Arch, Facts};
+use crate::knowledge::releases;
 use crate::report::{Finding, Fix, Level};
 use crate::rules::words;
 
@@ -89,6 +91,9 @@ pub fn rebuild(facts: &Facts, verdicts: &[Verdict]) -> Option<Fix> {
     if let Some(gpu) = gpus.iter().find(|gpu| !known.is_empty() && !known.contains(gpu)) {
         return Some(Fix::new(format!("{plain}, using a toolkit that knows {gpu}; this nvcc does not")));
     }
+    if let Some(other) = other_toolkit(first, &gpus).filter(|_| known.is_empty()) {
+        return Some(Fix::new(format!("{plain}, {other}")));
+    }
     let Some(package) = first.bundle.package.as_ref().or(first.program.package.as_ref()) else {
         return Some(Fix::new(plain));
     };
@@ -97,4 +102,32 @@ pub fn rebuild(facts: &Facts, verdicts: &[Verdict]) -> Option<Fix> {
         Fix::new(if summary.contains(&flag) { summary } else { format!("{summary} (for nvcc: `{flag}`)") })
             .with_all(remedies),
     )
+}
+
+/// The releases to build with, if the one that made the verdict's code would refuse a GPU's flag.
+fn other_toolkit(verdict: &Verdict, gpus: &BTreeSet<Arch>) -> Option<String> {
+    // nvcc writes the PTX version of its own toolkit, but PTX alone may be written by hand.
+    let by_ptx = verdict.bundle.images.iter().find_map(|image| match image {
+        Image::Ptx(_, isa) if verdict.bundle.kernel.is_none() => branch_for_ptx(*isa),
+        _ => None,
+    });
+    let runtime = verdict.program.runtime;
+    let used = by_ptx.map(|branch| branch.cuda).or(runtime)?;
+    // A shared runtime's name tells only the major.
+    let is_exact = by_ptx.is_some() || used.minor > 0;
+    let may_be_used = |release: &&releases::Release| {
+        release.cuda.major == used.major && (!is_exact || release.cuda.minor == used.minor)
+    };
+    let suspects: Vec<_> = releases::all().iter().filter(may_be_used).collect();
+    suspects.first()?;
+    let gpu = gpus.iter().find(|gpu| !suspects.iter().any(|release| release.architectures.contains(gpu)))?;
+    let mut able = releases::all().iter().filter(|release| release.architectures.contains(gpu));
+    let oldest = able.next()?;
+    let newest = able.next_back().unwrap_or(oldest);
+    let wanted = match newest.cuda < used {
+        true => format!("{} or older", newest.cuda),
+        false => format!("{} or newer", oldest.cuda),
+    };
+    let used = if is_exact { used.release().to_string() } else { used.major.to_string() };
+    Some(format!("using CUDA {wanted}; it was built with CUDA {used}, which does not know {gpu}"))
 }
