@@ -100,3 +100,16 @@ fn a_driver_that_crashes_as_it_starts_is_one_finding() {
     let report = sandbox.report(&[]).has_errors(&["probe-failed"]);
     assert_eq!(report.findings().len(), 1, "{report}");
 }
+
+#[test]
+fn a_damaged_libcuda_before_a_sound_one_is_taken_off_the_path() {
+    let mut sandbox = Sandbox::new();
+    Driver::desktop().install(&mut sandbox);
+    let folder = sandbox.write("copied/libcuda.so.1", "").with_file_name("");
+    sandbox.prepend("LD_LIBRARY_PATH", &folder);
+    let mut snapshot = sandbox.doctor(&["snapshot"]).json();
+    snapshot["machine"]["has_nvidia_hardware"] = true.into();
+    sandbox.write("server.json", snapshot.to_string());
+    let report = sandbox.report(&["--against", "server.json"]).has_errors(&["no-driver"]);
+    says(&report, "no-driver", "off LD_LIBRARY_PATH");
+}

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use super::start::{absence, answer, lacks_gpu, put_first};
+use super::start::{absence, answer, lacks_gpu, put_first, take_away};
 use crate::facts::Facts;
+use crate::facts::loader::DriverLibrary;
 use crate::facts::machine::{Container, Machine, Platform};
 use crate::facts::probe::DriverStart;
+use crate::parse::platform::is_compat_library;
 use crate::report::{Code, Finding, Fix};
 
 /// Programs on NixOS reach this folder through their own RUNPATH.
@@ -49,6 +51,10 @@ pub fn no_library(facts: &Facts, machine: &Machine) -> Option<Finding> {
         let why = why.or(refusal.map(|said| format!("the loader said: {said}")));
         let mut finding = finding(true, format!("the driver's {} cannot be loaded", library.path.display()));
         finding.notes.extend(why);
+        if let Some(sound) = sound_copy_behind(machine).filter(|_| library.broken.is_some()) {
+            let note = format!("the loader stops there, and never reaches {}", sound.path.display());
+            return Some(finding.note(note).fix(take_away(machine, library)));
+        }
         return Some(finding.fix(match &machine.container {
             Some(_) => Fix::new(format!("{}, from an image made for the host's driver", restart(machine))),
             None => install(machine, "reinstall"),
@@ -83,6 +89,12 @@ pub fn no_library(facts: &Facts, machine: &Machine) -> Option<Finding> {
                 .fix(Fix::new("name that host with `--gpu sm_86 --driver 535`, or `--against` its snapshot")),
         ),
     }
+}
+
+/// The libcuda that would win if the first were gone, if that is a driver's own.
+fn sound_copy_behind(machine: &Machine) -> Option<&DriverLibrary> {
+    let next = machine.loader.as_ref()?.shadowed_libcudas.first()?;
+    (next.broken.is_none() && !next.is_stub && !is_compat_library(&next.real_path)).then_some(next)
 }
 
 /// libcuda is there, but it has nothing to talk to.
