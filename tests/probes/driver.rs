@@ -113,6 +113,7 @@ fn a_failure_leaves_the_other_tests_and_gpus_their_turn() {
     let (one_bad, driver, _sandbox) = probe(three.clone().runs_nothing().set("FAULTY_GPU", 1), &[]);
     let one_bad = one_bad.has_errors(&["probe-failed"]);
     assert!(message(&one_bad, "probe-failed").contains("GPU 1 (NVIDIA H100)"));
+    assert!(one_bad.stdout.contains("the probe passed on GPU 0 and GPU 2"), "{one_bad}");
     assert_eq!(statuses(&one_bad), "fail skipped skipped skipped skipped");
     assert_eq!(driver.count("cuStreamAttachMemAsync"), 2);
 
@@ -213,4 +214,18 @@ fn a_snapshot_keeps_what_the_probe_found() {
     elsewhere.write("board.json", board.doctor(&["snapshot"]).stdout);
     let report = elsewhere.report(&["--against", "board.json"]).has_errors(&["managed-memory-broken"]);
     assert_eq!(report.check("kernel-launch"), "skipped");
+
+    elsewhere.write("k.ptx", include_str!("../../knowledge/probes/add_one.ptx"));
+    let text = elsewhere.doctor(&["inspect", "k.ptx", "--against", "board.json"]).exits(1);
+    assert!(text.stdout.contains("FAILED  device   managed-memory-broken"), "{text}");
+}
+
+#[test]
+fn a_failure_that_is_not_the_gpus_gets_advice_of_its_own() {
+    for (driver, words) in [
+        (Driver::desktop().without("cuLaunchKernel"), "off the loader's path"),
+        (Driver::desktop().fails_in("cuMemHostAlloc", 2), "the host's memory"),
+    ] {
+        assert!(report(driver).finding("probe-failed")["fix"].to_string().contains(words));
+    }
 }

@@ -20,6 +20,8 @@ pub const NO_START: [Code; 7] = [
     Code::WrongDriverLibrary,
 ];
 
+const PINNING_STEPS: [&str; 4] = ["cuMemHostAlloc", "cuMemAllocHost", "cudaHostAlloc", "cudaMallocHost"];
+
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let drivers = witness::all(facts).into_iter().filter(|witness| witness.venue.is_none());
     let mut findings: Vec<Finding> = Vec::new();
@@ -71,15 +73,34 @@ pub fn failed(witness: &Witness, test: Test, gpus: &[usize], failure: &Failure) 
         Test::DriverInit => "this was while the driver started, before any kernel".to_owned(),
         _ => format!("this was in the `{}` test, which uses none of your code", test.id()),
     });
+    finding.notes.extend(sound_gpus(witness, gpus));
     finding.notes.extend(witness.run.library.iter().map(|path| format!("the driver is {}", path.display())));
     if !matches!(failure.fault, Fault::EndlessOutput | Fault::WrongResult { .. }) {
         finding = witness::quoting(finding, &failure.output);
     }
-    finding.fix(Fix::new(advice(&failure.fault)))
+    finding.fix(Fix::new(advice(failure)))
 }
 
-fn advice(fault: &Fault) -> &'static str {
-    match fault {
+/// Where only some GPUs fail, work can go on with the others.
+fn sound_gpus(witness: &Witness, failed: &[usize]) -> Option<String> {
+    failed.first()?;
+    let run = witness.run;
+    let is_sound = |&gpu: &usize| {
+        run.passed(Test::KernelLaunch, gpu) && run.failures().all(|(trial, _)| trial.gpu != Some(gpu))
+    };
+    let sound: Vec<usize> = run.devices.iter().map(|device| device.ordinal).filter(is_sound).collect();
+    (!sound.is_empty()).then(|| format!("the probe passed on {}", witness.gpus(&sound)))
+}
+
+fn advice(failure: &Failure) -> &'static str {
+    let pins_memory = PINNING_STEPS.iter().any(|step| failure.step.starts_with(step));
+    match &failure.fault {
+        Fault::Error { code: errors::OUT_OF_MEMORY, .. } if pins_memory => {
+            "this is the host's memory and not the GPU's: free some, and check `ulimit -l` and a container's limits"
+        }
+        Fault::MissingFunction => {
+            "every NVIDIA driver has that function: take this libcuda off the loader's path, or reinstall the driver"
+        }
         Fault::Error { code: 2 | 46, .. } => {
             "stop the programs that hold the GPU, or pick a free one with `CUDA_VISIBLE_DEVICES`"
         }
