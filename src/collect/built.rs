@@ -22,7 +22,7 @@ pub fn add(context: &Context, facts: &mut Facts, build: Option<Build>) {
         ]
     });
     facts.links.extend(links.into_iter().flatten().flatten());
-    if !facts.links.is_empty() && facts.build.as_ref().is_some_and(|build| build.succeeded) {
+    if !facts.links.is_empty() && facts.build_succeeded() {
         crashes.guard("crates", || project::complete(context, facts));
     }
     facts.crashes.extend(crashes.into_names());

@@ -30,8 +30,7 @@ pub fn run(context: &Context, paths: &[PathBuf]) -> Result<Report> {
 
     // A program may reach CUDA only through a library, which takes the loader's search to tell.
     facts.programs = crashes.guard("loader", || inspected.into_programs(context, &facts));
-    let mut programs = facts.programs.iter().flat_map(|programs| &programs.files);
-    let wants_gpu = programs.any(depends_on_driver) || facts.request.require_gpu;
+    let wants_gpu = facts.files().any(depends_on_driver) || facts.request.require_gpu;
     let run_driver = || probe::run_driver(&for_probe(context), &facts.machines);
     let driver = wants_gpu.then(|| crashes.guard("driver probe", run_driver)).flatten().flatten();
     if let Some(run) = &driver {

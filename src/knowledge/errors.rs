@@ -9,6 +9,7 @@ pub const OUT_OF_MEMORY: i32 = 2;
 /// All that a link-time stub ever answers.
 pub const STUB: i32 = 34;
 pub const INSUFFICIENT_DRIVER: i32 = 35;
+pub const BUSY: i32 = 46;
 pub const NO_DEVICE: i32 = 100;
 pub const NOT_SUPPORTED: i32 = 801;
 

@@ -65,6 +65,11 @@ pub fn find(name: &str) -> Option<Symbol> {
     find_all(name).next()
 }
 
+/// By a name in source, where some, such as `cublasCreate`, are only macros for another.
+pub fn in_source(name: &str) -> Option<Symbol> {
+    find(name).or_else(|| find(renames(name).first()?.links_as))
+}
+
 /// A few names are in two libraries. The one that still has it comes first.
 pub fn find_all(name: &str) -> impl Iterator<Item = Symbol> {
     // Most names that are asked about are not CUDA's, and differ at once.

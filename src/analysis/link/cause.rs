@@ -174,10 +174,9 @@ fn provider(link: &FailedLink, symbol: &str) -> Option<&'static Library> {
     let mut supplies = link.files.iter().flat_map(|files| &files.supplies);
     let installed =
         supplies.find(|supply| supply.exports.as_ref().is_some_and(|exports| exports.contains(symbol)));
-    let renamed = || symbols::find(symbols::renames(symbol).first()?.links_as);
     match installed {
         Some(supply) => libraries::named(&supply.file.name),
-        None => libraries::named(symbols::find(symbol).or_else(renamed)?.library),
+        None => libraries::named(symbols::in_source(symbol)?.library),
     }
 }
 

@@ -117,8 +117,10 @@ fn names_cuda(link: &FailedLink) -> bool {
 
 /// Shared libraries that linked with CUDA symbols left undefined.
 pub fn of_unloadable(context: &Context, facts: &Facts) -> Vec<FailedLink> {
-    let programs = facts.programs.iter().flat_map(|programs| &programs.files);
-    programs.filter_map(|program| Some(with_cargos_inputs(context, facts, unloadable(program)?))).collect()
+    facts
+        .files()
+        .filter_map(|program| Some(with_cargos_inputs(context, facts, unloadable(program)?)))
+        .collect()
 }
 
 /// The same for a library that `cmd` linked.

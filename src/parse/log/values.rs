@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use crate::facts::{Arch, Version};
 use crate::knowledge::libraries::{self, Library};
-use crate::knowledge::symbols::Symbol;
 use crate::knowledge::{errors, releases, symbols};
 
 pub type Values = BTreeMap<String, String>;
@@ -28,7 +27,7 @@ pub fn identify(values: &mut Values) -> bool {
         by_loose_name(name)
     } else if let Some(symbol) = get("symbol") {
         // The table lacks what is newer than itself, but a driver's own library can vouch for a name.
-        let known = in_source(symbol).and_then(|symbol| libraries::named(symbol.library));
+        let known = symbols::in_source(symbol).and_then(|symbol| libraries::named(symbol.library));
         known.or_else(|| libraries::named(get("exporter")?))
     } else {
         return true;
@@ -36,11 +35,6 @@ pub fn identify(values: &mut Values) -> bool {
     let Some(library) = library else { return false };
     values.insert("library".into(), library.name.clone());
     true
-}
-
-/// Some names, such as `cublasCreate`, are only macros for another.
-fn in_source(name: &str) -> Option<Symbol> {
-    symbols::find(name).or_else(|| symbols::find(symbols::renames(name).first()?.links_as))
 }
 
 /// As cudarc and CMake spell it.
@@ -66,7 +60,7 @@ pub fn describe(values: &mut Values) {
             ),
         ]);
     }
-    let header = get("symbol").and_then(|name| in_source(name)?.header);
+    let header = get("symbol").and_then(|name| symbols::in_source(name)?.header);
     // Only the outer header has the overloads that C++ code expects.
     more.push(("declared_in", header.map(|header| header.replace("cuda_runtime_api.h", "cuda_runtime.h"))));
     if let Some(symbol) = get("symbol").and_then(symbols::find) {

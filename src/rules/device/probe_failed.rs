@@ -101,7 +101,7 @@ fn advice(failure: &Failure) -> &'static str {
         Fault::MissingFunction => {
             "every NVIDIA driver has that function: take this libcuda off the loader's path, or reinstall the driver"
         }
-        Fault::Error { code: 2 | 46, .. } => {
+        Fault::Error { code: errors::OUT_OF_MEMORY | errors::BUSY, .. } => {
             "stop the programs that hold the GPU, or pick a free one with `CUDA_VISIBLE_DEVICES`"
         }
         Fault::Error { code: 36, .. } => "update the NVIDIA driver, or build with an older toolkit",

@@ -10,8 +10,6 @@ use crate::report::{Code, Finding, Fix, Remedy};
 const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
 /// What `cuInit` answers when the variable names a GPU twice.
 const INVALID_DEVICE: i32 = 101;
-const OUT_OF_MEMORY: i32 = 2;
-const BUSY: i32 = 46;
 
 pub fn hidden(facts: &Facts, machine: &Machine) -> Option<Finding> {
     let list = machine.visible_devices.as_deref()?;
@@ -71,8 +69,10 @@ pub fn otherwise(facts: &Facts, machine: &Machine) -> Option<Finding> {
         let mut finding = Finding::error(Code::NoDevice, format!("the driver of {name} does not start"));
         finding.notes.extend(errors::of(number).map(|error| format!("its usual cause: {}", error.cause)));
         return Some(finding.fix(Fix::new(match number {
-            OUT_OF_MEMORY => "lift any `ulimit -v`, or stop the programs that hold the GPU",
-            BUSY => "stop the programs that hold the GPU, or pick a free one with `CUDA_VISIBLE_DEVICES`",
+            errors::OUT_OF_MEMORY => "lift any `ulimit -v`, or stop the programs that hold the GPU",
+            errors::BUSY => {
+                "stop the programs that hold the GPU, or pick a free one with `CUDA_VISIBLE_DEVICES`"
+            }
             _ => "read `sudo dmesg | grep -i -e nvrm -e nvgpu` for the reason, and reboot",
         })));
     }
