@@ -91,8 +91,11 @@ fn rust(bytes: &[u8]) {
 fn cuda(bytes: &[u8]) {
     run!(cuda_source::uses(bytes), cuda_source::included_names(bytes));
     assert!(cxx_declarations::starts(bytes, "launch").iter().all(|&start| start <= bytes.len()));
-    let analyse =
-        || run!(cuda_source::lower(&text::decode(bytes)).map(|unit| analysis::memory::hazards(&[unit])));
+    let analyse = || {
+        let text = text::decode(bytes);
+        cuda_source::check_shortcuts(&text);
+        run!(cuda_source::lower(&text).map(|unit| analysis::memory::hazards(&[unit])));
+    };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(analysis::memory::STACK_BYTES);
         thread.spawn_scoped(scope, analyse).expect("a thread can be started");

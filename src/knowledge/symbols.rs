@@ -97,10 +97,8 @@ pub fn newest_release() -> Option<Version> {
 /// The name without what headers append: `_v2`, `_ptsz`, `_ptds`.
 pub fn base_name(name: &str) -> &str {
     let name = name.strip_suffix("_ptsz").or(name.strip_suffix("_ptds")).unwrap_or(name);
-    match name.rsplit_once("_v") {
-        Some((base, number)) if number.parse::<u8>().is_ok() => base,
-        _ => name,
-    }
+    let unnumbered = name.trim_end_matches(|last: char| last.is_ascii_digit());
+    unnumbered.strip_suffix("_v").filter(|_| unnumbered.len() < name.len()).unwrap_or(name)
 }
 
 /// The other symbols that the same function links as, in other releases or with other flags.

@@ -1,7 +1,8 @@
 //! What a name means in a file. Where it could mean two things, it means nothing.
 
-use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::facts::source::events::{Class, Function, Kernel, Layer, Macro, Type, Unit, Variable};
 
@@ -35,7 +36,7 @@ struct Table<'a, K, T>(HashMap<K, Vec<(usize, &'a T)>>);
 
 impl<'a, K: Hash + Eq, T> Table<'a, K, T> {
     fn of(units: &'a [Unit], items: impl Fn(&'a Unit) -> &'a [T], key: impl Fn(&'a T) -> K) -> Self {
-        let mut table: HashMap<K, Vec<_>> = HashMap::new();
+        let mut table: HashMap<K, Vec<_>> = HashMap::default();
         for (file, unit) in units.iter().enumerate() {
             items(unit).iter().for_each(|item| table.entry(key(item)).or_default().push((file, item)));
         }
@@ -91,9 +92,9 @@ impl<'a> Index<'a> {
             aliases: Table::of(units, |unit| &unit.aliases, |found| &*found.name),
             kernels: Table::of(units, |unit| &unit.kernels, |found| &*found.name),
             macros: Table::of(units, |unit| &unit.macros, |found| &*found.name),
-            fields: HashMap::new(),
-            field_is_array: HashMap::new(),
-            virtual_methods: HashSet::new(),
+            fields: HashMap::default(),
+            field_is_array: HashMap::default(),
+            virtual_methods: HashSet::default(),
         };
         for (file, class) in units
             .iter()

@@ -1,6 +1,6 @@
 //! What members and globals hold, from every assignment to them in every file.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::index::Key;
 use super::store::{Attachment, Kind};

@@ -1,6 +1,6 @@
 //! The walk of one function: its state, its frames, and what it reports.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::Site;
 use super::index::{Index, Key};
@@ -88,10 +88,10 @@ impl<'w, 'a> Walk<'w, 'a> {
             },
             callers: Vec::new(),
             objects: objects.map(|kind| Object { kind, home: None, is_many: false, one_of: None }).collect(),
-            globals: HashMap::new(),
-            keys: HashMap::new(),
-            recalled: HashMap::new(),
-            finished: HashSet::new(),
+            globals: HashMap::default(),
+            keys: HashMap::default(),
+            recalled: HashMap::default(),
+            finished: HashSet::default(),
             loops: Vec::new(),
             branch_depth: 0,
             first_sure_object: 0,

@@ -1,6 +1,8 @@
 //! Outstanding GPU work, what waits for it, and which host accesses it forbids.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 
 use super::Site;
 use super::store::{Attachment, Kind, Object, ObjectId};

@@ -1,10 +1,8 @@
 //! Functions, classes, globals and aliases.
 
-use tree_sitter::Node;
-
-use super::fields::{Field, Fields};
 use super::statements::Body;
-use super::syntax::{MOST_DEPTH, Source, children};
+use super::syntax::{MOST_DEPTH, Source};
+use super::tree::{Field, Node};
 use crate::facts::source::events::{Class, Unit, Variable};
 
 pub fn lower(source: Source, root: Node, unit: &mut Unit) {
@@ -15,12 +13,11 @@ pub fn lower(source: Source, root: Node, unit: &mut Unit) {
     declarations.lower(root, &mut None);
 }
 
-fn first_error(root: Node) -> usize {
-    let mut cursor = root.walk();
-    while !cursor.node().is_error() && cursor.goto_first_child() {
-        while !cursor.node().has_error() && cursor.goto_next_sibling() {}
+fn first_error(mut node: Node) -> usize {
+    while let Some(inner) = node.children_and_tokens().find(|inner| inner.has_error() && !node.is_error()) {
+        node = inner;
     }
-    cursor.node().start_byte()
+    node.range().start
 }
 
 struct Declarations<'a> {
@@ -40,7 +37,7 @@ impl Declarations<'_> {
             | "declaration_list"
             | "namespace_definition"
             | "friend_declaration" => {
-                children(node).into_iter().for_each(|child| self.lower(child, class));
+                node.children().for_each(|child| self.lower(child, class));
             }
             "function_definition" => self.function(node, class),
             "struct_specifier" | "class_specifier" | "union_specifier" => self.class(node, ""),
@@ -70,11 +67,11 @@ impl Declarations<'_> {
             return;
         };
         let name = node.field(Field::Name).map_or(typedef_name, |name| self.source.path(name).1);
-        let clauses = children(node).into_iter().filter(|child| child.kind() == "base_class_clause");
-        let bases = clauses.flat_map(children).filter(|base| base.kind() != "access_specifier");
+        let clauses = node.children().filter(|child| child.kind() == "base_class_clause");
+        let bases = clauses.flat_map(Node::children).filter(|base| base.kind() != "access_specifier");
         let bases = bases.map(|base| self.source.path(base).1.to_owned()).collect();
         let mut class = Some(Class { name: name.to_owned(), bases, ..Class::default() });
-        children(body).into_iter().for_each(|member| self.lower(member, &mut class));
+        body.children().for_each(|member| self.lower(member, &mut class));
         // The members of a union overwrite each other.
         if let Some(union) = class.as_ref().filter(|_| node.kind() == "union_specifier") {
             self.unit.obscured.extend(union.fields.iter().map(|field| field.name.clone()));
@@ -86,7 +83,7 @@ impl Declarations<'_> {
         let Some(class) = class else { return };
         class.has_constructor |= name == class.name;
         class.has_destructor |= name.starts_with('~');
-        if node.children(&mut node.walk()).any(|child| child.kind() == "virtual") {
+        if node.children_and_tokens().any(|child| child.kind() == "virtual") {
             class.virtual_methods.push(name.to_owned());
         }
     }
@@ -133,7 +130,7 @@ impl Declarations<'_> {
 
     fn function(&mut self, node: Node, class: &mut Option<Class>) {
         let body = node.field(Field::Body);
-        let has_sound_head = children(node).into_iter().all(|part| Some(part) == body || !part.has_error());
+        let has_sound_head = node.children().all(|part| Some(part) == body || !part.has_error());
         let Some(declared) = self.source.declared(node).pop().filter(|_| has_sound_head) else {
             return self.give_up(node);
         };
@@ -141,8 +138,10 @@ impl Declarations<'_> {
         let Some(body) = body else { return };
         let mut lowered = Body::new(self.source, declared.parameters, node);
         let mut events = Vec::new();
-        let initializers = children(node).into_iter().filter(|part| part.kind() == "field_initializer_list");
-        initializers.flat_map(children).for_each(|initializer| lowered.initializer(initializer, &mut events));
+        let initializers = node.children().filter(|part| part.kind() == "field_initializer_list");
+        initializers
+            .flat_map(Node::children)
+            .for_each(|initializer| lowered.initializer(initializer, &mut events));
         lowered.statement(body, &mut events);
         if let Some(at) = lowered.too_deep_at {
             self.unit.first_error.get_or_insert(at);
@@ -153,6 +152,8 @@ impl Declarations<'_> {
         function.is_static = declared.variable.is_static && function.owner.is_none();
         function.returns_reference = declared.variable.kind.is_reference;
         function.body = events;
+        function.body.shrink_to_fit();
+        function.variables.shrink_to_fit();
         self.unit.functions.push(function);
     }
 }

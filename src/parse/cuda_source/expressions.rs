@@ -1,10 +1,8 @@
 //! Expressions, with casts and brackets seen through and only memory's part kept.
 
-use tree_sitter::Node;
-
-use super::fields::{Field, Fields};
 use super::statements::Body;
-use super::syntax::{children, integer};
+use super::syntax::integer;
+use super::tree::{Field, Node};
 use crate::facts::source::events::{Call, CallForm, Expr, Layer, Type, is_plain_type};
 
 impl Body<'_> {
@@ -19,7 +17,11 @@ impl Body<'_> {
     }
 
     pub fn arguments(&mut self, list: Option<Node>) -> Vec<Expr> {
-        list.map(children).unwrap_or_default().into_iter().map(|argument| self.expression(argument)).collect()
+        let listed = || list.into_iter().flat_map(Node::children);
+        // All files' events are in memory at once, so none has room to spare.
+        let mut arguments = Vec::with_capacity(listed().count());
+        arguments.extend(listed().map(|argument| self.expression(argument)));
+        arguments
     }
 
     pub fn name(&self, name: &str, node: Node) -> Expr {
@@ -31,7 +33,7 @@ impl Body<'_> {
         Some(self.expression(node.field(field)?))
     }
 
-    fn operator<'t>(node: Node<'t>) -> Option<&'t str> {
+    fn operator(node: Node) -> Option<&'static str> {
         Some(node.field(Field::Operator)?.kind())
     }
 
@@ -54,7 +56,7 @@ impl Body<'_> {
             | "type_descriptor" => Expr::OPAQUE,
             // With its qualifier, so that it is never taken for a member or a global.
             "qualified_identifier" => Expr::Name(self.source.text(node).to_owned(), span),
-            "parenthesized_expression" => self.expression(node.named_child(0)?),
+            "parenthesized_expression" => self.expression(node.child(0)?),
             "cast_expression" => {
                 let kind = self.source.type_of(node.field(Field::Type)?);
                 Expr::Cast(kind, Box::new(self.part(node, Field::Value)?))
@@ -64,7 +66,7 @@ impl Body<'_> {
                 (_, pointer) => Expr::Element(Box::new([pointer, Expr::Number(0)]), span),
             },
             "subscript_expression" => {
-                let index = node.field(Field::Indices)?.named_child(0)?;
+                let index = node.field(Field::Indices)?.child(0)?;
                 Expr::Element(Box::new([self.part(node, Field::Argument)?, self.expression(index)]), span)
             }
             "field_expression" => {
@@ -119,7 +121,7 @@ impl Body<'_> {
 
     /// The name in `(T)`, where the grammar cannot tell a cast from an operand.
     fn bracketed_type(&self, node: Node) -> Option<Type> {
-        let inner = node.named_child(0).filter(|_| node.kind() == "parenthesized_expression")?;
+        let inner = node.child(0).filter(|_| node.kind() == "parenthesized_expression")?;
         let name = self.source.text(inner);
         let is_type = inner.kind() == "identifier" && self.local(name).is_none();
         is_type.then(|| Type { name: name.to_owned(), ..Type::default() })
@@ -181,7 +183,7 @@ impl Body<'_> {
                     call.name = name.to_owned();
                 }
                 if matches!(name, "static_cast" | "reinterpret_cast" | "const_cast" | "dynamic_cast") {
-                    cast = Some(self.source.type_of(callee.field(Field::Arguments)?.named_child(0)?));
+                    cast = Some(self.source.type_of(callee.field(Field::Arguments)?.child(0)?));
                 } else if is_plain_type(name) {
                     cast = Some(Type::default());
                 }
@@ -189,9 +191,7 @@ impl Body<'_> {
             _ if cast.is_none() => call.form = CallForm::Method(self.expression(callee)),
             _ => {}
         }
-        if let Some(configuration) =
-            node.named_child(1).filter(|second| second.kind() == "kernel_call_syntax")
-        {
+        if let Some(configuration) = node.child(1).filter(|second| second.kind() == "kernel_call_syntax") {
             call.form = CallForm::Launch(self.arguments(Some(configuration)));
         }
         call.arguments = self.arguments(node.field(Field::Arguments));

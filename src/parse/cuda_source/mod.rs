@@ -1,7 +1,7 @@
 //! CUDA, C and C++ source: text in, the events of its host code out.
 //!
 //! `scrub` and `items` blank what is not host code and cut the rest into declarations, keeping every
-//! offset. tree-sitter then parses one declaration at a time, which bounds its memory and keeps a
+//! offset. `grammar` then parses one declaration at a time, which bounds its memory and keeps a
 //! syntax error from spreading.
 
 mod allows;
@@ -9,29 +9,30 @@ mod conditions;
 mod declarations;
 mod device_code;
 mod expressions;
-mod fields;
+mod grammar;
 mod items;
 mod macros;
+mod plain;
 mod repairs;
 mod scrub;
 mod statements;
 mod syntax;
 mod tokens;
+mod tree;
 
-use std::ops::{ControlFlow, Range};
+use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use crate::facts::source::events::Unit;
+use grammar::Grammar;
 use syntax::Source;
 
 pub const MOST_BYTES: usize = 16 << 20;
 /// A syntax tree takes about a hundred times the memory of its text.
 const MOST_DECLARATION_BYTES: usize = 1 << 20;
-/// Recovery from errors is slow, so a file gets only so much of it. In units of 100 parser steps.
-const RECOVERY_BUDGET: usize = 2000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Uses {
@@ -56,56 +57,56 @@ pub fn uses(bytes: &[u8]) -> Uses {
     }
 }
 
-/// The names in its `#include` lines, whichever branch they are in.
+/// The names in its `#include` lines, whichever branch they are in. Each comes once.
 pub fn included_names(bytes: &[u8]) -> Vec<String> {
     static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?-u)#[ \t]*include[ \t]*["<]([^">\n]{1,256})[">]"#).expect("the pattern is valid")
     });
-    INCLUDE.captures_iter(bytes).map(|found| String::from_utf8_lossy(&found[1]).replace('\\', "/")).collect()
+    let names = INCLUDE.captures_iter(bytes).map(|found| found.extract::<1>().1[0]);
+    let mut seen = HashSet::new();
+    names
+        .filter(|name| seen.insert(*name))
+        .map(|name| String::from_utf8_lossy(name).replace('\\', "/"))
+        .collect()
 }
 
 /// An error names a limit that the text is beyond. A syntax error is only noted in the unit.
 pub fn lower(text: &str) -> Result<Unit, String> {
+    lower_with(text, Grammar::parse)
+}
+
+/// Panics unless the shortcuts of `grammar` leave the result as tree-sitter alone gives it.
+#[cfg(any(test, fuzzing))]
+pub fn check_shortcuts(text: &str) {
+    // With a syntax error, how much is read depends on the time that recovery is given.
+    if let Ok(slow @ Unit { first_error: None, .. }) = lower_with(text, Grammar::parse_whole) {
+        assert_eq!(lower(text).map(|fast| format!("{fast:?}")), Ok(format!("{slow:?}")), "{text}");
+    }
+}
+
+fn lower_with(text: &str, parse: fn(&mut Grammar, &[u8]) -> Option<tree::Id>) -> Result<Unit, String> {
     if memchr::memchr(0, text.as_bytes()).is_some() {
         return Err("is not source text: it holds NUL bytes".into());
     }
     let mut unit = Unit::default();
     let (mut code, directives) = scrub::scrub(text, &mut unit);
     let items = items::split(&mut code, &mut unit)?;
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_cuda::LANGUAGE.into()).map_err(|cause| cause.to_string())?;
-    let mut budget = RECOVERY_BUDGET;
+    let mut grammar = Grammar::new()?;
     for item in items {
         if item.len() > MOST_DECLARATION_BYTES {
             let most = MOST_DECLARATION_BYTES >> 20;
             return Err(format!("has a declaration that is larger than the limit of {most} MiB"));
         }
-        if budget == 0 {
+        if grammar.is_exhausted() {
             return Err("has too many syntax errors to be read as CUDA or C++".into());
         }
         let source = Source { code: &code[item.clone()], offset: item.start, directives: &directives };
-        match parse(&mut parser, source.code, &mut budget) {
-            Some(tree) => declarations::lower(source, tree.root_node(), &mut unit),
+        match parse(&mut grammar, source.code) {
+            Some(root) => declarations::lower(source, grammar.tree.node(root), &mut unit),
             None => give_up_on(&code, item, &mut unit),
         }
     }
     Ok(unit)
-}
-
-fn parse(parser: &mut Parser, code: &[u8], budget: &mut usize) -> Option<Tree> {
-    // Ambiguous syntax can take more than linear time with no error at all.
-    let mut steps_left = 100 + code.len() / 10;
-    let mut watch = |state: &ParseState| {
-        *budget = budget.saturating_sub(state.has_error().into());
-        steps_left = steps_left.saturating_sub(1);
-        if *budget == 0 || steps_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    };
-    let options = ParseOptions::new().progress_callback(&mut watch);
-    let tree =
-        parser.parse_with_options(&mut |at, _| code.get(at..).unwrap_or_default(), None, Some(options));
-    parser.reset();
-    *budget = budget.saturating_sub(tree.as_ref().is_none_or(|tree| tree.root_node().has_error()).into());
-    tree
 }
 
 fn give_up_on(code: &[u8], item: Range<usize>, unit: &mut Unit) {

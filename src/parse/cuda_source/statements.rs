@@ -1,12 +1,10 @@
 //! A function's statements, as events.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
-use tree_sitter::Node;
-
-use super::fields::{Field, Fields};
-use super::syntax::{Declared, MOST_DEPTH, Source, children};
+use super::syntax::{Declared, MOST_DEPTH, Source};
 use super::tokens::contains;
+use super::tree::{Field, Node};
 use crate::facts::source::events::{
     Call, CallForm, Condition, ConditionKind, Event, Expr, Function, Layer, Loop, Variable, is_plain_type,
 };
@@ -30,14 +28,14 @@ impl<'a> Body<'a> {
         let mut body = Self {
             source,
             function: Function::default(),
-            visible: HashMap::new(),
+            visible: HashMap::default(),
             in_scope: Vec::new(),
             doubts: &doubts[doubts.partition_point(|&at| at < start)..],
             depth: 0,
             too_deep_at: None,
         };
-        let listed = parameters.map(children).unwrap_or_default();
-        for parameter in listed.into_iter().filter(|parameter| source.text(*parameter) != "void") {
+        let listed = parameters.into_iter().flat_map(Node::children);
+        for parameter in listed.filter(|parameter| source.text(*parameter) != "void") {
             let Some(Declared { mut variable, .. }) = source.declared(parameter).pop() else { continue };
             if let Some(outermost) = variable.kind.layers.first_mut().filter(|_| !variable.kind.is_reference)
             {
@@ -85,6 +83,7 @@ impl<'a> Body<'a> {
         self.scope(&mut events, |body, events| {
             node.into_iter().for_each(|node| body.statement(node, events))
         });
+        events.shrink_to_fit();
         events
     }
 
@@ -96,10 +95,9 @@ impl<'a> Body<'a> {
 
     /// `member(value)` before a constructor's body.
     pub fn initializer(&mut self, node: Node, events: &mut Vec<Event>) {
-        let parts = children(node);
-        let (Some(name), Some(list)) = (parts.first(), parts.last()) else { return };
-        let member = Expr::Name(self.source.path(*name).1.to_owned(), self.source.span(*name));
-        let value = self.initial_value(*list);
+        let (Some(name), Some(list)) = (node.child(0), node.children().last()) else { return };
+        let member = Expr::Name(self.source.path(name).1.to_owned(), self.source.span(name));
+        let value = self.initial_value(list);
         events.push(Event::Evaluate(Expr::Assign(Box::new([member, value]))));
     }
 
@@ -125,7 +123,7 @@ impl<'a> Body<'a> {
         let is_error = |child: Node| child.is_error() || child.is_missing();
         let is_broken = node.has_error()
             && kind != "compound_statement"
-            && (!holds_statements || node.children(&mut node.walk()).any(is_error));
+            && (!holds_statements || node.children_and_tokens().any(is_error));
         if self.is_too_deep(node) || is_broken {
             return events.push(Event::Unknown(self.source.names_in(node)));
         }
@@ -133,12 +131,12 @@ impl<'a> Body<'a> {
         match kind {
             "compound_statement" | "attributed_statement" | "init_statement" | "else_clause" => {
                 let lower = |body: &mut Self, events: &mut Vec<Event>| {
-                    children(node).into_iter().for_each(|child| body.statement(child, events));
+                    node.children().for_each(|child| body.statement(child, events));
                     body.pass_doubts(body.source.span(node).end, events);
                 };
                 if kind == "init_statement" { lower(self, events) } else { self.scope(events, lower) }
             }
-            "expression_statement" => events.extend(node.named_child(0).map(|inner| self.alone(inner))),
+            "expression_statement" => events.extend(node.child(0).map(|inner| self.alone(inner))),
             "declaration" => self.declaration(node, events),
             "if_statement" => self.scope(events, |body, events| {
                 let condition = body.head(node, events);
@@ -150,7 +148,7 @@ impl<'a> Body<'a> {
             }
             "switch_statement" => self.scope(events, |body, events| body.switch(node, events)),
             "return_statement" => {
-                events.push(Event::Return(node.named_child(0).map(|value| self.expression(value))))
+                events.push(Event::Return(node.child(0).map(|value| self.expression(value))))
             }
             "break_statement" => events.push(Event::Break),
             "continue_statement" => events.push(Event::Continue),
@@ -159,9 +157,9 @@ impl<'a> Body<'a> {
             }
             "labeled_statement" => {
                 events.push(Event::Unknown(Vec::new()));
-                children(node).into_iter().skip(1).for_each(|child| self.statement(child, events));
+                node.children().skip(1).for_each(|child| self.statement(child, events));
             }
-            "try_statement" => children(node).into_iter().for_each(|part| self.statement(part, events)),
+            "try_statement" => node.children().for_each(|part| self.statement(part, events)),
             "catch_clause" => {
                 let handler = self.block(node.field(Field::Body));
                 let condition = Condition { value: Expr::OPAQUE, kind: ConditionKind::Status };
@@ -197,9 +195,7 @@ impl<'a> Body<'a> {
                 && value.is_none_or(|value| matches!(value.kind(), "argument_list" | "initializer_list"));
             // The grammar reads `Buffer b(n);` as the declaration of a function.
             let mut arguments = match (parameters, value) {
-                (Some(list), _) => {
-                    children(list).into_iter().map(|argument| self.misread(argument)).collect()
-                }
+                (Some(list), _) => list.children().map(|argument| self.misread(argument)).collect(),
                 (_, Some(list)) if constructs => self.arguments(Some(list)),
                 (_, Some(list)) if is_array => vec![self.expression(list)],
                 _ => value.map(|value| self.initial_value(value)).into_iter().collect::<Vec<_>>(),
@@ -286,10 +282,11 @@ impl<'a> Body<'a> {
     fn switch(&mut self, node: Node, events: &mut Vec<Event>) {
         let condition = Condition { kind: ConditionKind::Case, ..self.head(node, events) };
         let (mut arms, mut has_default) = (Vec::new(), false);
-        for case in node.field(Field::Body).map(children).unwrap_or_default() {
+        for case in node.field(Field::Body).into_iter().flat_map(Node::children) {
             let (label, mut arm) = (case.field(Field::Value), Vec::new());
             has_default |= label.is_none();
-            let statements = if case.kind() == "case_statement" { children(case) } else { vec![case] };
+            let statements =
+                if case.kind() == "case_statement" { case.children().collect() } else { vec![case] };
             statements
                 .into_iter()
                 .filter(|part| Some(*part) != label)

@@ -1,10 +1,8 @@
-//! Reading tree-sitter's nodes: text, names, types and declarators.
+//! Reading syntax nodes: text, names, types and declarators.
 
-use tree_sitter::Node;
-
-use super::fields::{Field, Fields};
 use super::scrub::Directives;
 use super::tokens;
+use super::tree::{Field, Node};
 use crate::facts::source::events::{Layer, Span, Type, Variable};
 
 /// Lowering recurses, so what is nested deeper than this is unknown.
@@ -28,10 +26,6 @@ pub struct Declared<'t> {
     pub value: Option<Node<'t>>,
 }
 
-pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).collect()
-}
-
 pub fn integer(text: &str) -> Option<i64> {
     let digits = text.trim_end_matches(['u', 'U', 'l', 'L']);
     match digits.strip_prefix("0x") {
@@ -42,7 +36,7 @@ pub fn integer(text: &str) -> Option<i64> {
 
 impl<'a> Source<'a> {
     pub fn bytes(self, node: Node) -> &'a [u8] {
-        self.code.get(node.byte_range()).unwrap_or_default()
+        self.code.get(node.range()).unwrap_or_default()
     }
 
     pub fn text(self, node: Node) -> &'a str {
@@ -50,7 +44,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn span(self, node: Node) -> Span {
-        Span { start: self.offset + node.start_byte(), end: self.offset + node.end_byte() }
+        Span { start: self.offset + node.range().start, end: self.offset + node.range().end }
     }
 
     pub fn names_in(self, node: Node) -> Vec<String> {
@@ -67,7 +61,7 @@ impl<'a> Source<'a> {
                     scopes.extend(node.field(Field::Scope).map(bare));
                     node.field(Field::Name)
                 }
-                "dependent_name" | "dependent_type" => node.named_child(0),
+                "dependent_name" | "dependent_type" => node.child(0),
                 "operator_name" => return (scopes, self.text(node)),
                 _ => None,
             };
@@ -95,22 +89,17 @@ impl<'a> Source<'a> {
         let mut common =
             Variable { kind: self.base_type(declaration.field(Field::Type)), ..Variable::default() };
         let mut declarators = Vec::new();
-        let mut cursor = declaration.walk();
-        let mut has_child = cursor.goto_first_child();
-        while has_child {
-            match self.bytes(cursor.node()) {
-                _ if Field::Declarator.is_at(&cursor) => {
-                    declarators.push(self.declarator(Some(cursor.node()), common.clone()))
+        for part in declaration.children_and_tokens() {
+            match (part.role(), self.bytes(part)) {
+                (Some(Field::Declarator), _) => declarators.push(self.declarator(Some(part), common.clone())),
+                (Some(Field::Value | Field::DefaultValue), _) => {
+                    declarators.last_mut().into_iter().for_each(|last| last.value = Some(part));
                 }
-                _ if Field::Value.is_at(&cursor) || Field::DefaultValue.is_at(&cursor) => {
-                    declarators.last_mut().into_iter().for_each(|last| last.value = Some(cursor.node()));
-                }
-                b"static" => common.is_static = true,
-                b"extern" => common.is_extern = true,
-                b"__managed__" => common.is_managed = true,
+                (_, b"static") => common.is_static = true,
+                (_, b"extern") => common.is_extern = true,
+                (_, b"__managed__") => common.is_managed = true,
                 _ => {}
             }
-            has_child = cursor.goto_next_sibling();
         }
         if declarators.is_empty() {
             declarators.push(self.declarator(None, common));
@@ -137,7 +126,7 @@ impl<'a> Source<'a> {
                 | "attributed_declarator"
                 | "variadic_declarator") => {
                     kind.is_reference |= wrapper == "reference_declarator";
-                    next = node.named_child(0);
+                    next = node.child(0);
                 }
                 _ => {
                     let (scopes, name) = self.path(node);

@@ -2,8 +2,9 @@
 
 mod dropping;
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::repairs;
 use super::tokens::{Token, Tokens, contains};

@@ -1,0 +1,160 @@
+//! Local variables, and the types in them and in casts.
+
+use super::Reader;
+use crate::parse::cuda_source::tree::{Field, Id};
+
+fn is_size(kind: &str) -> bool {
+    matches!(kind, "signed" | "unsigned" | "long" | "short")
+}
+
+fn is_qualifier(kind: &str) -> bool {
+    matches!(kind, "const" | "constexpr" | "volatile")
+}
+
+fn starts_only_a_type(kind: &str) -> bool {
+    kind == "primitive_type" || is_size(kind) || is_qualifier(kind)
+}
+
+/// Passes over `a::b::c`, whose first name has been taken, and gives the token after it.
+fn after_path(ahead: &mut impl Iterator<Item = &'static str>) -> Option<&'static str> {
+    loop {
+        match ahead.next()? {
+            "::" => ahead.next().filter(|name| *name == "identifier")?,
+            other => return Some(other),
+        };
+    }
+}
+
+impl Reader<'_> {
+    /// The grammar takes `a * b;` for a declaration.
+    pub(super) fn may_declare(&self) -> bool {
+        match self.next.kind {
+            "identifier" => after_path(&mut self.ahead().skip(1))
+                .is_some_and(|next| matches!(next, "identifier" | "*" | "&" | "&&") || is_qualifier(next)),
+            first => matches!(first, "static" | "auto") || starts_only_a_type(first),
+        }
+    }
+
+    /// At a `(`: whether what it holds can only be the type of a cast.
+    pub(super) fn is_at_cast(&self) -> bool {
+        let mut ahead = self.ahead().skip(1);
+        match ahead.next() {
+            Some("identifier") => match after_path(&mut ahead) {
+                Some("*") => ahead.find(|next| *next != "*") == Some(")"),
+                Some(")") => matches!(ahead.next(), Some("identifier" | "number_literal")),
+                _ => false,
+            },
+            first => first.is_some_and(starts_only_a_type),
+        }
+    }
+
+    pub(super) fn declaration(&mut self) -> Option<Id> {
+        self.node("declaration", |reader, node| {
+            if reader.is_at("static") {
+                reader.child(node, None, |reader| Some(reader.leaf("storage_class_specifier")))?;
+            }
+            reader.qualified_type(node)?;
+            loop {
+                reader.child(node, Field::Declarator, Self::variable)?;
+                if reader.skip(",").is_none() {
+                    reader.has_open_angle = false;
+                    return reader.skip(";");
+                }
+            }
+        })
+    }
+
+    pub(super) fn type_in_cast(&mut self) -> Option<Id> {
+        self.node("type_descriptor", |reader, node| {
+            reader.qualified_type(node)?;
+            reader.stars(node)
+        })
+    }
+
+    fn stars(&mut self, parent: Id) -> Option<()> {
+        if !self.is_at("*") {
+            return Some(());
+        }
+        self.child(parent, Field::Declarator, |reader| {
+            reader.node("abstract_pointer_declarator", |reader, node| {
+                reader.advance();
+                reader.qualifiers(node);
+                reader.stars(node)
+            })
+        })
+    }
+
+    fn qualifiers(&mut self, parent: Id) {
+        while is_qualifier(self.next.kind) {
+            let qualifier = self.leaf("type_qualifier");
+            self.tree.adopt(parent, None, qualifier);
+        }
+    }
+
+    fn qualified_type(&mut self, parent: Id) -> Option<()> {
+        self.qualifiers(parent);
+        self.child(parent, Field::Type, |reader| match reader.next.kind {
+            "primitive_type" => Some(reader.leaf("primitive_type")),
+            "auto" => Some(reader.leaf("placeholder_type_specifier")),
+            size if is_size(size) => reader.node("sized_type_specifier", |reader, _| {
+                while is_size(reader.next.kind) {
+                    reader.advance();
+                }
+                reader.skip("primitive_type");
+                Some(())
+            }),
+            _ => reader.path("type_identifier"),
+        })?;
+        self.qualifiers(parent);
+        Some(())
+    }
+
+    fn variable(&mut self) -> Option<Id> {
+        let declarator = self.declarator()?;
+        let value = match self.next.kind {
+            "=" => self.skip("=").and_then(|()| self.initial_value())?,
+            "{" => self.initial_value()?,
+            // `Buffer b(n);` may declare a function, and `a * b(1);` may be a product.
+            "(" if self.kind(declarator) != "identifier" => return None,
+            "(" => {
+                self.arguments().filter(|list| self.tree.node(*list).children().any(Self::cannot_be_type))?
+            }
+            _ => return Some(declarator),
+        };
+        self.node_around((Field::Declarator, declarator), "init_declarator", |reader, node| {
+            reader.child(node, Field::Value, |_| Some(value))
+        })
+    }
+
+    fn declarator(&mut self) -> Option<Id> {
+        match self.next.kind {
+            "*" => self.node("pointer_declarator", |reader, node| {
+                reader.advance();
+                reader.qualifiers(node);
+                reader.child(node, Field::Declarator, Self::declarator)
+            }),
+            "&" => self.node("reference_declarator", |reader, node| {
+                reader.advance();
+                reader.child(node, None, |reader| reader.name("identifier"))
+            }),
+            _ => {
+                let mut declarator = self.name("identifier")?;
+                while self.is_at("[") {
+                    let inner = (Field::Declarator, declarator);
+                    declarator = self.node_around(inner, "array_declarator", |reader, node| {
+                        reader.advance();
+                        reader.until(node, None, "]")
+                    })?;
+                }
+                Some(declarator)
+            }
+        }
+    }
+
+    pub(super) fn initial_value(&mut self) -> Option<Id> {
+        if !self.is_at("{") {
+            return self.expression();
+        }
+        self.node("initializer_list", |reader, node| reader.list(node, "}"))
+    }
+}
