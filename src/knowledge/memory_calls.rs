@@ -15,6 +15,8 @@ pub enum Effect {
         memory: Memory,
     },
     Free,
+    /// The C library's.
+    FreeOnHost,
     Launch {
         stream: Option<usize>,
     },
@@ -43,6 +45,9 @@ pub enum Effect {
         reads: Vec<usize>,
         #[serde(default)]
         writes: Vec<usize>,
+        /// It writes through this argument and all after it.
+        #[serde(rename = "writes-from")]
+        writes_from: Option<usize>,
     },
 }
 
@@ -72,7 +77,14 @@ pub fn of(scope: Option<&str>, name: &str) -> Option<&'static Effect> {
     });
     match scope {
         None => EFFECTS.get(symbols::base_name(name)),
-        Some("std") => EFFECTS.get(name).or_else(|| EFFECTS.get(&format!("std::{name}"))),
+        Some("std" | "chrono" | "steady_clock" | "system_clock" | "high_resolution_clock") => {
+            EFFECTS.get(name).or_else(|| EFFECTS.get(&format!("std::{name}")))
+        }
         Some(_) => None,
     }
+}
+
+/// For a method of one of the standard library's classes.
+pub fn of_method(name: &str) -> Option<&'static Effect> {
+    of(None, &format!(".{name}"))
 }

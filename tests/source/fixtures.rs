@@ -62,6 +62,23 @@ fn a_finding_shows_the_allocation_the_launch_and_the_access() {
 }
 
 #[test]
+fn the_advice_fits_the_code() {
+    let sandbox = Sandbox::with("sources/stories");
+    let cases = [
+        ("void f(void **out) { cudaMalloc(&out, 4); }", "pass `out` and not `&out`"),
+        ("struct S { float *p; }; void f(S s) { cudaMalloc(&s.p, 4); }", "take `s` by reference"),
+        ("void f(int *d) { cudaMalloc(&d, 4); std::cin >> d[0]; cudaFree(d); }", "write it with"),
+        ("void f() { int *d; cudaMalloc(&d, 4); free(d); }", "release it with `cudaFree`"),
+        ("void f(CUdeviceptr p) { cuMemPrefetchAsync(p, 4, 0, 0); }", "`cuDeviceGetAttribute`"),
+    ];
+    for (code, advice) in cases {
+        sandbox.write("case.cu", code);
+        let run = sandbox.report(&["lint", "case.cu", "--gpu", "jetson-orin"]);
+        assert!(run.findings()[0]["fix"]["summary"].as_str().unwrap().contains(advice), "{code}");
+    }
+}
+
+#[test]
 fn the_host_flag_without_an_attachment_is_no_cure() {
     let sandbox = Sandbox::with("sources/stories");
     let attached = sandbox.read("two_streams_attached.cu");

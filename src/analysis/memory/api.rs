@@ -5,8 +5,8 @@ use super::store::{Attachment, Kind, ObjectId, Place, Value};
 use super::values::Argument;
 use super::walk::Walk;
 use super::work::DEFAULT_STREAM;
-use crate::facts::source::events::{Call, Span};
-use crate::facts::source::{Access, HazardKind, Role};
+use crate::facts::source::events::{Call, CallForm, Span};
+use crate::facts::source::{Access, Copied, HazardKind, Role};
 use crate::knowledge::memory_calls::{Effect, Memory};
 
 impl<'a> Walk<'_, 'a> {
@@ -18,6 +18,12 @@ impl<'a> Walk<'_, 'a> {
         match effect {
             Effect::Allocate { memory } => self.allocate(call, *memory, value(0), value(2)),
             Effect::Free | Effect::WaitForAll => self.wait_for_all(),
+            Effect::FreeOnHost => {
+                let is_device = |pointer: &&Value| {
+                    pointer.object().is_some_and(|at| matches!(self.objects[at].kind, Kind::Device(_)))
+                };
+                self.touch_through(value(0).filter(is_device), Access::Free, call.span);
+            }
             Effect::Launch { stream } => {
                 let stream = match stream {
                     Some(position) => self.handle(arguments.get(*position)),
@@ -28,6 +34,9 @@ impl<'a> Walk<'_, 'a> {
             Effect::Copy { stream } => self.copy(call, &arguments, *stream),
             Effect::Wait => {
                 let handle = self.handle(arguments.first());
+                if let Some(turns) = self.turns_through(call.arguments.first()) {
+                    self.state.work.wait_in_turns(&self.objects, handle, turns);
+                }
                 let (work, world) = self.work();
                 work.wait(world, handle, site);
             }
@@ -76,22 +85,25 @@ impl<'a> Walk<'_, 'a> {
                 }
             }
             Effect::Exit => self.state.has_ended = true,
-            Effect::Host { reads, writes } => return self.host_call(call, &arguments, reads, writes),
+            Effect::Host { reads, writes, writes_from: None } => {
+                self.host_call(call, &arguments, reads, writes)
+            }
+            Effect::Host { reads, writes_from: Some(first), .. } => {
+                self.host_call(call, &arguments, reads, &Vec::from_iter(*first..arguments.len()));
+            }
         }
         Value::Unknown
     }
 
-    fn host_call(
-        &mut self,
-        call: &'a Call,
-        arguments: &[Argument<'a>],
-        reads: &[usize],
-        writes: &[usize],
-    ) -> Value<'a> {
+    fn host_call(&mut self, call: &'a Call, arguments: &[Argument<'a>], reads: &[usize], writes: &[usize]) {
         let value = |position: &usize| arguments.get(*position).map(|argument| &argument.value);
         writes.iter().for_each(|position| self.touch_through(value(position), Access::Write, call.span));
         reads.iter().for_each(|position| self.touch_through(value(position), Access::Read, call.span));
         writes.iter().filter_map(value).for_each(|pointer| self.overwrite(pointer));
+        // A container may keep a variable's address.
+        if let CallForm::Method(_) = call.form {
+            arguments.iter().for_each(|argument| self.hand_over(&argument.value, false));
+        }
         let has_attribute = arguments.iter().any(|argument| argument.value == Value::Attribute);
         self.state.is_guarded |= has_attribute && call.name == "assert";
         // 89 is the attribute's number.
@@ -103,7 +115,6 @@ impl<'a> Walk<'_, 'a> {
             self.touch(place, Access::Write, call.span);
             if asks { self.write(place.clone(), Value::Attribute) } else { self.overwrite(pointer) }
         }
-        Value::Unknown
     }
 
     /// A `cudaMemLocation`, which CUDA 13 takes in place of a device number.
@@ -160,7 +171,13 @@ impl<'a> Walk<'_, 'a> {
         if !escape::gets_out(self.index, file, function, position, at.span) {
             let mut context = vec![(Role::Parameter, super::Site { file, span: parameter.span })];
             context.extend((at != self.site(span)).then_some((Role::Allocation, self.site(span))));
-            self.report(HazardKind::AllocIntoParameter, at, context);
+            let layers = self.index.shape(&parameter.kind, file).layers.len();
+            let copied = match (place.path.is_empty(), layers) {
+                (false, _) => Copied::Structure,
+                (true, 2..) => Copied::PointerToPointer,
+                (true, _) => Copied::Pointer,
+            };
+            self.report(HazardKind::AllocIntoParameter(copied), at, context);
         }
     }
 

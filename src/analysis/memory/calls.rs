@@ -11,8 +11,6 @@ use crate::knowledge::memory_calls::{self, Effect};
 
 const MOST_FRAMES: usize = 4;
 pub const LARGEST_HELPER: usize = 300;
-/// Methods of the standard containers that change nothing.
-const OBSERVERS: &[&str] = &["size", "empty", "length", "count", "c_str", "data", "begin", "end"];
 
 type Callee<'a> = Option<(usize, &'a Function)>;
 
@@ -27,8 +25,14 @@ impl<'a> Walk<'_, 'a> {
                 let shape = self.shape_of(object).filter(|shape| shape.is_class());
                 let this =
                     self.argument(object).place.unwrap_or_else(|| Place::of(self.create(Kind::Unknown)));
-                if shape.is_some_and(|shape| shape.is_std) && OBSERVERS.contains(&&*call.name) {
-                    return Value::Unknown;
+                if shape.map_or_else(|| is_a_time(object), |shape| shape.is_std)
+                    && let Some(effect) = memory_calls::of_method(&call.name)
+                {
+                    // Those that change the container all take arguments.
+                    if count > 0 {
+                        self.state.store.forget(&this);
+                    }
+                    return self.known_call(call, effect);
                 }
                 let method = shape.and_then(|shape| self.index.method(shape.name, &call.name, count, file));
                 self.enter(call, method, Some(this))
@@ -60,7 +64,7 @@ impl<'a> Walk<'_, 'a> {
     fn construct(&mut self, call: &'a Call, class: &'a str, this: Place<'a>) -> Value<'a> {
         if matches!(self.index.lineage(class, self.frame.file)[..], [(_, only)] if !only.has_constructor && only.bases.is_empty())
         {
-            self.fill(this, &call.arguments);
+            self.fill(this, class, &call.arguments);
             return Value::Unknown;
         }
         let constructor = self.index.function(class, class, call.arguments.len(), self.frame.file);
@@ -71,9 +75,10 @@ impl<'a> Walk<'_, 'a> {
         let (file, count, scope) = (self.frame.file, call.arguments.len(), call.scope.as_deref());
         let definition = self.index.macro_named(&call.name, file);
         // Headers for other vendors rename CUDA's functions; that leaves their meaning as it is.
-        let meant = definition
-            .and_then(|found| found.stands_for.as_deref())
-            .filter(|meant| !meant.starts_with("hip") && !meant.starts_with("musa"));
+        let is_other_vendors = |name: &String| name.starts_with("hip") || name.starts_with("musa");
+        let definition =
+            definition.filter(|found| !found.calls.iter().chain(&found.stands_for).any(is_other_vendors));
+        let meant = definition.and_then(|found| found.stands_for.as_deref());
         let name = meant.unwrap_or(&call.name);
         let class = scope.or(self.frame.function.owner.as_deref());
         if let Some(method) = class.and_then(|class| self.index.method(class, name, count, file)) {
@@ -81,7 +86,19 @@ impl<'a> Walk<'_, 'a> {
         }
         let is_foreign = matches!(scope, Some("std" | "thrust" | "cub" | "cuda"));
         let own = self.index.function("", name, count, file).filter(|_| !is_foreign);
-        match (memory_calls::of(scope, name), definition) {
+        // `#define cudaMalloc(p, n) cudaMallocManaged(p, n)`
+        let is_replaced = name.starts_with("cu")
+            && definition.is_some_and(|found| meant.is_none() && !found.calls.contains(&found.name));
+        match (memory_calls::of(scope, name).filter(|_| !is_replaced), definition) {
+            (_, Some(definition)) if definition.drops_arguments => {
+                // Another build may define it to make the calls that it is given.
+                if !definition.calls.is_empty()
+                    || call.arguments.iter().any(|argument| matches!(argument, Expr::Call(_)))
+                {
+                    self.run_unknown_code();
+                }
+                Value::Unknown
+            }
             (Some(effect), _) if own.is_none() || name.starts_with("cu") => self.known_call(call, effect),
             (_, Some(definition)) if meant.is_none() && self.is_harmless(call, definition) => {
                 self.harmless_call(call)
@@ -111,7 +128,7 @@ impl<'a> Walk<'_, 'a> {
 
     fn is_harmless(&self, call: &'a Call, definition: &'a Macro) -> bool {
         let is_harmless_name = |name: &'a String| match memory_calls::of(None, name) {
-            Some(effect) => matches!(effect, Effect::Host { .. } | Effect::Exit),
+            Some(effect) => matches!(effect, Effect::Host { .. } | Effect::FreeOnHost | Effect::Exit),
             None => {
                 let inner = self.index.macro_named(name, self.frame.file);
                 let waits = inner.is_some_and(|inner| inner.calls.iter().any(|name| name.contains("ync")));
@@ -139,6 +156,9 @@ impl<'a> Walk<'_, 'a> {
 
     fn enter(&mut self, call: &'a Call, callee: Callee<'a>, this: Option<Place<'a>>) -> Value<'a> {
         let mut arguments: Vec<_> = call.arguments.iter().map(|argument| self.argument(argument)).collect();
+        if let Some((_, callee)) = callee {
+            self.learned.callers.note(&self.root().function.name, &callee.name, self.state.is_guarded);
+        }
         if let Some(result) =
             callee.and_then(|callee| self.inline(call, callee, this.clone(), &mut arguments))
         {
@@ -160,7 +180,7 @@ impl<'a> Walk<'_, 'a> {
                     by_reference == Some(true) || matches!(&*call.name, "swap" | "exchange" | "tie");
                 if is_sure { self.write(place, Value::Unknown) } else { self.state.store.forget(&place) }
             }
-            self.hand_over(&argument.value, is_cudas);
+            self.hand_over(&argument.value, !is_cudas);
         }
         this.iter().for_each(|this| self.state.store.forget(this));
         self.run_unknown_code();
@@ -171,13 +191,13 @@ impl<'a> Walk<'_, 'a> {
     }
 
     /// Unknown code gets a pointer: it may write through it, or attach what it points to.
-    fn hand_over(&mut self, pointer: &Value<'a>, is_cudas: bool) {
+    pub fn hand_over(&mut self, pointer: &Value<'a>, may_attach: bool) {
         let Some(object) = pointer.object() else { return };
         let is_variable = matches!(pointer, Value::Pointer(place) if self.keys.contains_key(place));
         if is_variable || self.objects[object].kind == Kind::Variable {
             self.overwrite(pointer);
         }
-        if !is_cudas && matches!(self.objects[object].kind, Kind::Managed(..) | Kind::Unknown) {
+        if may_attach && matches!(self.objects[object].kind, Kind::Managed(..) | Kind::Unknown) {
             self.attach(object, Attachment::Unknown, DEFAULT_STREAM);
         }
     }
@@ -209,6 +229,7 @@ impl<'a> Walk<'_, 'a> {
                     self.load(argument);
                     // A template's parameter takes a pointer as it is; a class that was seen converts it.
                     let converts = parameter.kind.layers.is_empty()
+                        && argument.value != Value::Attribute
                         && (parameter.kind.name.ends_with("_ptr")
                             || !self.index.lineage(&parameter.kind.name, file).is_empty());
                     self.state
@@ -230,5 +251,13 @@ impl<'a> Walk<'_, 'a> {
         self.state = state;
         self.state.store.retain(|place| !locals.contains(&place.object));
         Some(value)
+    }
+}
+
+/// `duration_cast<…>(…)` or `(stop - start)`, whose type is not written down.
+fn is_a_time(object: &Expr) -> bool {
+    match object {
+        Expr::Call(call) => matches!(&*call.name, "duration" | "duration_cast"),
+        other => matches!(other, Expr::Operation(_)),
     }
 }

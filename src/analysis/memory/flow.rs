@@ -1,8 +1,8 @@
 //! Events in order, through branches and loops.
 
-use super::store::{Kind, Place, Step, Value};
+use super::store::{Kind, Place, Value};
 use super::walk::{State, Walk};
-use super::work::World;
+use super::work::{Turns, World};
 use crate::facts::source::events::{Condition, ConditionKind, Event, Expr, Layer, Loop, is_plain_type};
 
 /// Each level doubles the work, so loops inside more than this many get one turn.
@@ -14,6 +14,9 @@ pub struct Exits<'a> {
     continued: Option<State<'a>>,
     repeats: bool,
     branch_depth: usize,
+    /// The variable that its step changes.
+    counter: Option<usize>,
+    launches_before: usize,
 }
 
 impl<'a> Walk<'_, 'a> {
@@ -49,10 +52,10 @@ impl<'a> Walk<'_, 'a> {
                 let is_break = matches!(event, Event::Break);
                 let state = self.end_path();
                 let Some(at) = self.loops.iter().rposition(|exits| is_break || exits.repeats) else { return };
-                let Exits { mut broke, mut continued, repeats, branch_depth } =
-                    std::mem::take(&mut self.loops[at]);
-                self.gather(if is_break { &mut broke } else { &mut continued }, state, branch_depth, true);
-                self.loops[at] = Exits { broke, continued, repeats, branch_depth };
+                let mut exits = std::mem::take(&mut self.loops[at]);
+                let joined = if is_break { &mut exits.broke } else { &mut exits.continued };
+                self.gather(joined, state, exits.branch_depth, true);
+                self.loops[at] = exits;
             }
             Event::Leave => self.state.has_ended = true,
             Event::Doubt => {
@@ -162,7 +165,12 @@ impl<'a> Walk<'_, 'a> {
 
     fn repeat(&mut self, repetition: &'a Loop) {
         let depth = self.branch_depth;
-        self.loops.push(Exits { repeats: repetition.repeats, branch_depth: depth, ..Exits::default() });
+        let counter = match &repetition.step {
+            Some(Expr::Update(parts)) => parts[0].as_local(),
+            _ => None,
+        };
+        let (repeats, launches_before) = (repetition.repeats, self.launches);
+        self.loops.push(Exits { repeats, branch_depth: depth, counter, launches_before, ..Exits::default() });
         let decided_before = self.decided_branches;
         if repetition.tests_first {
             repetition.test.iter().for_each(|test| drop(self.value(test)));
@@ -181,6 +189,22 @@ impl<'a> Walk<'_, 'a> {
         let (mut broke, state) = (self.loops.pop().and_then(|exits| exits.broke), self.end_path());
         self.gather(&mut broke, state, depth, true);
         self.state = broke.unwrap_or_else(|| self.end_path());
+        if counter.is_some() {
+            let level = self.loops.len() + 1;
+            let (work, world) = self.work();
+            work.end_loop(world, level);
+        }
+    }
+
+    /// For `streams[i]`, where the innermost loop counts with `i`.
+    pub fn turns_through(&self, stream: Option<&Expr>) -> Option<Turns> {
+        let (Expr::Element(parts, _), Some(exits)) = (stream?, self.loops.last()) else { return None };
+        let Exits { launches_before, branch_depth, counter, .. } = *exits;
+        (parts[1].as_local()? == counter?).then_some(Turns {
+            level: self.loops.len(),
+            launches_before,
+            branch_depth,
+        })
     }
 
     fn turn(&mut self, repetition: &'a Loop) {
@@ -203,7 +227,7 @@ impl<'a> Walk<'_, 'a> {
         let (place, shape) =
             (self.frame.variables[variable].clone(), self.index.shape(&declared.kind, self.frame.file));
         if let Some(Expr::List(items)) = initial {
-            return self.fill(place, items);
+            return self.fill(place, shape.name, items);
         }
         let value = match initial.map(|initial| self.value(initial)) {
             // A static variable keeps what an earlier call left in it.
@@ -214,25 +238,20 @@ impl<'a> Walk<'_, 'a> {
             }
             None => Value::Unknown,
         };
-        let holds_it = !shape.layers.is_empty() || is_plain_type(shape.name);
+        let holds_it = !shape.layers.is_empty() || is_plain_type(shape.name) || value == Value::Attribute;
         self.state.store.set(place, if holds_it { value } else { Value::Unknown });
     }
 
-    /// `{a, b}`, by position: enough to tell what a kernel can reach through it.
-    pub fn fill(&mut self, place: Place<'a>, items: &'a [Expr]) {
-        self.state.store.forget(&place);
-        for (position, item) in (0..).zip(items) {
-            if let known @ (Value::Pointer(_) | Value::Constant(_)) = self.value(item) {
-                self.state.store.learn(place.clone().then(Step::Index(position)), known);
-            }
-        }
-    }
-
     fn destroy(&mut self, variable: usize) {
-        let shape = self.index.shape(&self.frame.function.variables[variable].kind, self.frame.file);
+        let declared = &self.frame.function.variables[variable];
+        let shape = self.index.shape(&declared.kind, self.frame.file);
+        let is_pointer =
+            matches!(self.state.store.get(&self.frame.variables[variable]), Some(Value::Pointer(_)));
+        let owns_object = (declared.may_be_object && !is_pointer)
+            || matches!(shape.name, "unique_ptr" | "shared_ptr" | "optional");
         let lineage = self.index.lineage(shape.name, self.frame.file);
         let is_inert = !lineage.is_empty() && lineage.iter().all(|(_, class)| !class.has_destructor);
-        if !is_inert && shape.may_run_cuda() {
+        if owns_object || (!is_inert && shape.may_run_cuda()) {
             self.wait_for_all();
         }
     }

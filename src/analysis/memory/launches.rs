@@ -12,6 +12,7 @@ const MOST_BUFFERS: usize = 32;
 
 impl<'a> Walk<'_, 'a> {
     pub fn launch_with_chevrons(&mut self, call: &'a Call, configuration: &'a [Expr]) -> Value<'a> {
+        let is_on_many_streams = self.turns_through(configuration.get(3)).is_some();
         let configuration: Vec<_> = configuration.iter().map(|part| self.loaded(part)).collect();
         let kernel = self.index.kernel(&call.name, self.frame.file);
         let mut arguments = Vec::new();
@@ -29,6 +30,9 @@ impl<'a> Walk<'_, 'a> {
         }
         let stream = self.handle(configuration.get(3));
         self.launch(call.span, stream, &arguments, kernel);
+        if let Some(launch) = self.state.work.launches.last_mut().filter(|last| last.id == self.launches) {
+            launch.is_on_many_streams = is_on_many_streams;
+        }
         Value::Unknown
     }
 
@@ -61,7 +65,7 @@ impl<'a> Walk<'_, 'a> {
         for &(buffer, _) in &buffers {
             if let Kind::Managed(allocation, _) = self.objects[buffer].kind
                 && self.state.work.attachment(&self.objects, buffer) == Attachment::Host
-                && !self.state.is_guarded
+                && !self.is_guarded()
             {
                 self.report(
                     HazardKind::HostAttachedLaunch,
@@ -95,11 +99,14 @@ impl<'a> Walk<'_, 'a> {
         let launch = Launch {
             id,
             site,
+            call: self.outermost_call(),
             stream,
             buffers,
             ended_by: vec![stream],
             other_sync: None,
             certain_to_depth: None,
+            is_on_many_streams: false,
+            ends_with_loop: None,
         };
         self.state.work.start(&self.objects, launch);
     }

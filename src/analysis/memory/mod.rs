@@ -5,6 +5,8 @@
 //! makes the state unknown, and an unknown state reports nothing.
 
 mod api;
+mod braces;
+mod callers;
 mod calls;
 mod escape;
 mod flow;
@@ -40,7 +42,10 @@ pub fn hazards(units: &[Unit]) -> Vec<Hazard<Site>> {
         return Vec::new();
     }
     let index = Index::new(units);
-    let (summary, _) = round(units, &index, None);
+    let (mut summary, _) = round(units, &index, None);
+    if summary.checks_the_attribute {
+        summary.guarded = std::mem::take(&mut summary.callers).guarded();
+    }
     round(units, &index, Some(&summary)).1
 }
 

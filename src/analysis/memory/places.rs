@@ -53,7 +53,16 @@ impl<'a> Walk<'_, 'a> {
     pub fn shape_of(&self, expression: &'a Expr) -> Option<Shape<'a>> {
         let file = self.frame.file;
         let declared = match expression {
-            Expr::Local(index, _) => &self.frame.function.variables[*index].kind,
+            Expr::Local(index, _) => {
+                let kind = &self.frame.function.variables[*index].kind;
+                // A parameter whose typedef is an array is a pointer.
+                let decays =
+                    *index < self.frame.function.parameters && kind.layers.is_empty() && !kind.is_reference;
+                if decays && self.index.shape(kind, file).is_array() {
+                    return None;
+                }
+                kind
+            }
             Expr::Name(name, _) => match self.meaning(name)? {
                 Meaning::Member(_, declared) => &declared?.kind,
                 Meaning::Global(_, global) => &global.kind,
@@ -88,7 +97,11 @@ impl<'a> Walk<'_, 'a> {
                     self.value(object);
                     Place::of(self.create(Kind::Unknown))
                 });
-                (whole.then(Step::Field(name)), self.field_of(object, name).map(|(key, _)| key))
+                let (key, declared) = self.field_of(object, name).unzip();
+                let is_elsewhere =
+                    declared.flatten().is_some_and(|field| field.is_static || field.kind.is_reference);
+                let whole = if is_elsewhere { Place::of(self.create(Kind::Unknown)) } else { whole };
+                (whole.then(Step::Field(name)), key)
             }
             Expr::Element(parts, _) => {
                 if self.shape_of(&parts[0]).is_some_and(Shape::may_run_cuda) {
@@ -160,7 +173,14 @@ impl<'a> Walk<'_, 'a> {
         let is_attribute = |name| {
             names::is_the_attribute(name) || self.known.is_some_and(|known| known.attributes.contains(name))
         };
-        if name.is_some_and(is_attribute) {
+        // A structure that was filled with the attribute may have it in any member.
+        let is_in_such_a_structure = || {
+            let whole = Place { object: place.object, path: place.path[..place.path.len() - 1].to_vec() };
+            self.state.store.get(&whole) == Some(&Value::Attribute)
+                || self.keys.get(&whole).is_some_and(|key| is_attribute(key.name))
+        };
+        let is_member = matches!(place.path.last(), Some(Step::Field(_)));
+        if name.is_some_and(is_attribute) || (is_member && is_in_such_a_structure()) {
             return Value::Attribute;
         }
         match key {

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::callers::Callers;
 use super::index::Key;
 use super::store::{Attachment, Kind};
 
@@ -19,6 +20,9 @@ pub struct Summary<'a> {
     pub attributes: HashSet<&'a str>,
     pub called: HashSet<&'a str>,
     pub checks_the_attribute: bool,
+    pub callers: Callers<'a>,
+    /// Functions whose callers have all checked the attribute.
+    pub guarded: HashSet<&'a str>,
 }
 
 impl<'a> Summary<'a> {

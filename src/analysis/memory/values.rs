@@ -84,8 +84,12 @@ impl<'a> Walk<'_, 'a> {
                 self.place(inner).map_or_else(|| self.combine([&**inner]), Value::Pointer)
             }
             Expr::Cast(kind, inner) => {
+                let shape = self.index.shape(kind, self.frame.file);
+                if let Expr::List(items) = &**inner {
+                    self.note_braces(shape.name, items);
+                }
                 let value = self.value(inner);
-                if self.index.shape(kind, self.frame.file).is_class() { Value::Unknown } else { value }
+                if shape.is_class() && value != Value::Attribute { Value::Unknown } else { value }
             }
             Expr::Sum(parts) => match (self.value(&parts[0]), self.index_step(&parts[1])) {
                 (Value::Pointer(place), index) => Value::Pointer(place.moved(index)),
@@ -122,7 +126,12 @@ impl<'a> Walk<'_, 'a> {
                 if shape.may_run_cuda() && self.index.lineage(shape.name, self.frame.file).is_empty() {
                     self.wait_for_all();
                 }
-                value = Value::Unknown;
+                if let Expr::List(items) = source {
+                    self.note_braces(shape.name, items);
+                }
+                if value != Value::Attribute {
+                    value = Value::Unknown;
+                }
             }
             Some(shape) if !shape.layers.is_empty() => {}
             _ => value = self.under_guard(value),

@@ -134,6 +134,12 @@ impl<'w, 'a> Walk<'w, 'a> {
         self.callers.first().unwrap_or(&self.frame)
     }
 
+    /// Whether this path, or every caller, has checked for concurrent managed access.
+    pub fn is_guarded(&self) -> bool {
+        self.state.is_guarded
+            || self.known.is_some_and(|known| known.guarded.contains(&*self.root().function.name))
+    }
+
     /// The parameter of the first function that a place is, or is a field of.
     pub fn root_parameter(&self, place: &Place) -> Option<usize> {
         place.object.checked_sub(2).filter(|index| *index < self.root().function.parameters)
@@ -168,8 +174,10 @@ impl<'w, 'a> Walk<'w, 'a> {
                 );
                 let Some((launch, races)) = conflict else { return };
                 let mut context = vec![(Role::Allocation, allocation), (Role::Launch, launch.site)];
+                let launcher = launch.call.filter(|call| Some(*call) != self.outermost_call());
+                context.extend(launcher.map(|call| (Role::Launcher, call)));
                 context.extend(launch.other_sync.map(|site| (Role::OtherSync, site)));
-                let guarded = self.state.is_guarded;
+                let guarded = self.is_guarded();
                 if races || !guarded {
                     self.report(HazardKind::ManagedAccess { races, guarded }, at, context);
                 }

@@ -16,6 +16,8 @@ const MOST_WAITS: usize = 32;
 pub struct Launch {
     pub id: usize,
     pub site: Site,
+    /// The call that led to it, if it is in a helper.
+    pub call: Option<Site>,
     pub stream: ObjectId,
     /// The managed buffers that it is given, and whether it may write each.
     pub buffers: Vec<(ObjectId, bool)>,
@@ -25,6 +27,10 @@ pub struct Launch {
     /// It is outstanding on some paths only. It then counts up to this depth of branches and no
     /// deeper, since a later condition may be the opposite of the one that it ran under.
     pub certain_to_depth: Option<usize>,
+    /// It stands for one launch on each stream of an array.
+    pub is_on_many_streams: bool,
+    /// The level of a loop that waits for those streams one by one.
+    pub ends_with_loop: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,6 +48,15 @@ pub struct Work {
     lost_attachments: bool,
     /// Launches are recorded in a graph, not run.
     pub is_capturing: bool,
+}
+
+/// The loop that goes through an array of streams.
+#[derive(Clone, Copy)]
+pub struct Turns {
+    /// How many loops are open.
+    pub level: usize,
+    pub launches_before: usize,
+    pub branch_depth: usize,
 }
 
 /// What every path of one walk shares.
@@ -115,11 +130,33 @@ impl Work {
         if may_be_same(world.objects, handle, DEFAULT_STREAM) {
             self.enqueue(world.objects, handle);
         }
-        let ended = self.launches.extract_if(.., |launch| launch.precedes(world.objects, handle));
+        let ended = self.launches.extract_if(.., |launch| {
+            launch.precedes(world.objects, handle)
+                && !(launch.ends_with_loop.is_some() && world.objects[handle].is_many)
+        });
         world.finished.extend(ended.map(|launch| launch.id));
         self.launches.iter_mut().for_each(|launch| launch.other_sync = Some(site));
         // An event may stand for the attaching stream, so any wait settles an attachment.
         self.attached.values_mut().for_each(|attached| attached.before = None);
+    }
+
+    /// A loop is about to wait for one stream of an array. The others stay busy until it ends.
+    pub fn wait_in_turns(&mut self, objects: &[Object], stream: ObjectId, turns: Turns) {
+        let is_waited_for = |launch: &&mut Launch| {
+            let is_earlier = launch.is_on_many_streams && launch.id <= turns.launches_before;
+            is_earlier && launch.ended_by == [stream] && objects[stream].is_many
+        };
+        for launch in self.launches.iter_mut().filter(is_waited_for) {
+            // Each turn may well touch only the part that its own stream has finished.
+            launch.buffers.clear();
+            launch.ends_with_loop = Some(turns.level);
+            launch.certain_to_depth.get_or_insert(turns.branch_depth);
+        }
+    }
+
+    pub fn end_loop(&mut self, world: World, level: usize) {
+        let ended = self.launches.extract_if(.., |launch| launch.ends_with_loop == Some(level));
+        world.finished.extend(ended.map(|launch| launch.id));
     }
 
     pub fn wait_for_all(&mut self, world: World) {
@@ -214,6 +251,7 @@ impl Work {
                 continue;
             };
             let theirs = other.launches.remove(at);
+            launch.ends_with_loop = launch.ends_with_loop.or(theirs.ends_with_loop);
             theirs.ended_by.into_iter().for_each(|end| launch.is_ended_by(end));
             launch.certain_to_depth =
                 launch.certain_to_depth.or(theirs.certain_to_depth).map(|most| most.min(depth));

@@ -41,6 +41,8 @@ pub struct Macro {
     pub calls: Vec<String>,
     /// Its body only computes with its arguments' values.
     pub is_arithmetic: bool,
+    /// Its body uses none of its arguments, as that of a log that is switched off.
+    pub drops_arguments: bool,
     /// Its body, if it takes no arguments and is one word.
     pub stands_for: Option<String>,
     pub marks_device_code: bool,
@@ -80,6 +82,8 @@ pub struct Variable {
     pub is_static: bool,
     pub is_extern: bool,
     pub is_managed: bool,
+    /// It is `auto`, and was given what may have a destructor.
+    pub may_be_object: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -184,7 +188,7 @@ pub enum Expr {
     Assign(Box<[Expr; 2]>),
     /// `a += b`, `a++`
     Update(Box<[Expr; 2]>),
-    /// `c ? a : b`, and `&&` and `||` where the right side has a call.
+    /// `c ? a : b`, and `&&` and `||` where the right side may touch memory or the left may wait.
     Choice(Box<Condition>, Box<[Expr; 2]>),
     Call(Box<Call>),
     /// A lambda or anything else that was not understood, and the names in it.
@@ -218,6 +222,10 @@ pub enum CallForm {
 impl Expr {
     /// A value that is not tracked, such as a string.
     pub const OPAQUE: Self = Self::Operation(Vec::new());
+
+    pub fn as_local(&self) -> Option<usize> {
+        if let Self::Local(index, _) = self { Some(*index) } else { None }
+    }
 
     pub fn without_casts(&self) -> &Self {
         let mut bare = self;

@@ -62,7 +62,7 @@ pub struct Hazard<At> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum HazardKind {
-    AllocIntoParameter,
+    AllocIntoParameter(Copied),
     DeviceAccess(Access),
     ManagedAccess {
         /// The outstanding work uses this very buffer, and one side writes.
@@ -82,6 +82,16 @@ pub enum Access {
     Write,
     /// An allocator stores its result there.
     Allocate,
+    /// The C library's `free` is given it.
+    Free,
+}
+
+/// What a by-value parameter is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Copied {
+    Pointer,
+    PointerToPointer,
+    Structure,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,6 +99,8 @@ pub enum Role {
     Allocation,
     Parameter,
     Launch,
+    /// The call that leads to the launch.
+    Launcher,
     /// A synchronization that did not cover the launch.
     OtherSync,
     /// The call that leads to the hazard.
@@ -99,7 +111,7 @@ impl HazardKind {
     /// The finding code, as an allow comment spells it.
     pub fn code(self) -> &'static str {
         match self {
-            Self::AllocIntoParameter => "alloc-into-parameter",
+            Self::AllocIntoParameter(_) => "alloc-into-parameter",
             Self::DeviceAccess(_) => "device-pointer-on-host",
             Self::ManagedAccess { .. } | Self::HostAttachedLaunch => "managed-access-before-sync",
             Self::UnguardedHint => "managed-needs-concurrent-access",

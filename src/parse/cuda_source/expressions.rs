@@ -90,7 +90,11 @@ impl Body<'_> {
             }
             "comma_expression" | "initializer_list" => Expr::List(self.arguments(Some(node))),
             "initializer_pair" => self.part(node, Field::Value)?,
-            "compound_literal_expression" => self.part(node, Field::Value)?,
+            "compound_literal_expression" => {
+                let kind = self.source.type_of(node.field(Field::Type)?);
+                let items = self.part(node, Field::Value)?;
+                if kind.layers.is_empty() { Expr::Cast(kind, Box::new(items)) } else { items }
+            }
             "call_expression" => self.call(node)?,
             "new_expression" if node.field(Field::Placement).is_none() => {
                 let Type { name, is_std, .. } = self.source.base_type(node.field(Field::Type));
@@ -130,7 +134,10 @@ impl Body<'_> {
     fn binary(&mut self, node: Node) -> Option<Expr> {
         let (operator, left) = (Self::operator(node)?, node.field(Field::Left)?);
         let right_node = node.field(Field::Right)?;
-        if matches!(operator, "&&" | "||" | "and" | "or") && self.source.bytes(right_node).contains(&b'(') {
+        let has_any = |node, bytes: &[u8]| self.source.bytes(node).iter().any(|byte| bytes.contains(byte));
+        if matches!(operator, "&&" | "||" | "and" | "or")
+            && (has_any(right_node, b"([*-") || has_any(left, b"("))
+        {
             let condition = Box::new(self.condition(Some(left)));
             let right = Expr::Operation(vec![self.expression(right_node)]);
             let arms =
@@ -143,6 +150,9 @@ impl Body<'_> {
         }
         let sides = [self.expression(left), self.expression(right_node)];
         Some(match (operator, sides) {
+            (">>", [stream, target]) if self.is_input(&stream) => {
+                Expr::Operation(vec![stream, Expr::Assign(Box::new([target, Expr::OPAQUE]))])
+            }
             ("+", [left, right]) if self.is_number(&left) => Expr::Sum(Box::new([right, left])),
             ("+", sides) => Expr::Sum(Box::new(sides)),
             ("-", sides) if self.is_number(&sides[1]) => Expr::Sum(Box::new(sides)),
@@ -152,6 +162,18 @@ impl Body<'_> {
             }
             (_, sides) => Expr::Operation(sides.into()),
         })
+    }
+
+    /// `std::cin`, a stream in a variable, or `cin >> a`.
+    fn is_input(&self, value: &Expr) -> bool {
+        match value {
+            Expr::Name(name, _) => matches!(&**name, "cin" | "std::cin"),
+            Expr::Local(index, _) => self.function.variables[*index].kind.name.ends_with("stream"),
+            Expr::Operation(parts) => {
+                matches!(&parts[..], [stream, Expr::Assign(_)] if self.is_input(stream))
+            }
+            _ => false,
+        }
     }
 
     /// The difference of two pointers must not pass for a pointer.

@@ -1,6 +1,6 @@
 //! What can be told of a macro from its definition, or from its name alone.
 
-use super::tokens::{Tokens, contains};
+use super::tokens::{self, Tokens, contains};
 use crate::facts::source::events::Macro;
 
 /// Endings of macros that export a host function.
@@ -33,9 +33,16 @@ pub fn summarize(name: &[u8], definition: &[u8]) -> Macro {
         tokens.close(b'(', b')');
     }
     let body = &definition[tokens.at..];
+    let (listed, named) = (&definition[..tokens.at], tokens::names(body));
+    let mut parameters = tokens::names(listed);
+    if contains(listed, "...") {
+        parameters.push("__VA_ARGS__".into());
+    }
+    let used = parameters.iter().filter(|parameter| named.binary_search(parameter).is_ok()).count();
     let mut summary = Macro {
+        drops_arguments: used == 0 && !parameters.is_empty(),
         name: String::from_utf8_lossy(name).into_owned(),
-        is_arithmetic: !contains(body, "++") && !contains(body, "--"),
+        is_arithmetic: used == parameters.len() && !contains(body, "++") && !contains(body, "--"),
         marks_device_code: !takes_arguments && (contains(body, "__device__") || contains(body, "__global__")),
         ..Macro::default()
     };

@@ -11,6 +11,7 @@ mod device_code;
 mod expressions;
 mod grammar;
 mod items;
+mod locals;
 mod macros;
 mod plain;
 mod repairs;

@@ -2,11 +2,12 @@
 
 use foldhash::HashMap;
 
+use super::locals::is_object;
 use super::syntax::{Declared, MOST_DEPTH, Source};
-use super::tokens::contains;
+use super::tokens::{Tokens, contains};
 use super::tree::{Field, Node};
 use crate::facts::source::events::{
-    Call, CallForm, Condition, ConditionKind, Event, Expr, Function, Layer, Loop, Variable, is_plain_type,
+    Call, Condition, ConditionKind, Event, Expr, Function, Layer, Loop, Variable,
 };
 
 pub struct Body<'a> {
@@ -48,7 +49,7 @@ impl<'a> Body<'a> {
         body
     }
 
-    fn declare(&mut self, variable: Variable) -> usize {
+    pub fn declare(&mut self, variable: Variable) -> usize {
         let index = self.function.variables.len();
         self.visible.entry(variable.name.clone()).or_default().push(index);
         self.in_scope.push(index);
@@ -74,7 +75,7 @@ impl<'a> Body<'a> {
         for index in self.in_scope.split_off(outer).into_iter().rev() {
             let variable = &self.function.variables[index];
             self.visible.get_mut(&variable.name).and_then(Vec::pop);
-            events.extend(is_object(variable).then_some(Event::Destroy(index)));
+            events.extend((is_object(variable) || variable.may_be_object).then_some(Event::Destroy(index)));
         }
     }
 
@@ -91,22 +92,6 @@ impl<'a> Body<'a> {
         let passed = self.doubts.partition_point(|&at| at < offset);
         events.extend((passed > 0).then_some(Event::Doubt));
         self.doubts = &self.doubts[passed..];
-    }
-
-    /// `member(value)` before a constructor's body.
-    pub fn initializer(&mut self, node: Node, events: &mut Vec<Event>) {
-        let (Some(name), Some(list)) = (node.child(0), node.children().last()) else { return };
-        let member = Expr::Name(self.source.path(name).1.to_owned(), self.source.span(name));
-        let value = self.initial_value(list);
-        events.push(Event::Evaluate(Expr::Assign(Box::new([member, value]))));
-    }
-
-    fn initial_value(&mut self, node: Node) -> Expr {
-        if !matches!(node.kind(), "argument_list" | "initializer_list") {
-            return self.expression(node);
-        }
-        let mut values = self.arguments(Some(node));
-        if values.len() > 1 { Expr::List(values) } else { values.pop().unwrap_or(Expr::Number(0)) }
     }
 
     pub fn statement(&mut self, node: Node, events: &mut Vec<Event>) {
@@ -187,45 +172,6 @@ impl<'a> Body<'a> {
         })
     }
 
-    fn declaration(&mut self, node: Node, events: &mut Vec<Event>) {
-        for Declared { variable, parameters, value, .. } in self.source.declared(node) {
-            let (name, span) = (variable.kind.name.clone(), self.source.span(node));
-            let is_array = variable.kind.layers.first() == Some(&Layer::Array);
-            let constructs = is_object(&variable)
-                && value.is_none_or(|value| matches!(value.kind(), "argument_list" | "initializer_list"));
-            // The grammar reads `Buffer b(n);` as the declaration of a function.
-            let mut arguments = match (parameters, value) {
-                (Some(list), _) => list.children().map(|argument| self.misread(argument)).collect(),
-                (_, Some(list)) if constructs => self.arguments(Some(list)),
-                (_, Some(list)) if is_array => vec![self.expression(list)],
-                _ => value.map(|value| self.initial_value(value)).into_iter().collect::<Vec<_>>(),
-            };
-            if variable.is_extern {
-                // It may be another namespace's global than the one of that name which was seen.
-                if parameters.is_none() {
-                    let unknown = Expr::Unknown(vec![variable.name.clone()]);
-                    events.push(Event::Declare(self.declare(variable), Some(unknown)));
-                }
-                continue;
-            }
-            let index = self.declare(variable);
-            if constructs {
-                let call = Call { name, scope: None, form: CallForm::Construct(index), arguments, span };
-                events.extend([Event::Declare(index, None), Event::Evaluate(Expr::Call(Box::new(call)))]);
-            } else {
-                let value = if arguments.len() > 1 { Some(Expr::List(arguments)) } else { arguments.pop() };
-                events.push(Event::Declare(index, value));
-            }
-        }
-    }
-
-    fn misread(&mut self, argument: Node) -> Expr {
-        match self.source.names_in(argument).as_slice() {
-            [name] if name == self.source.text(argument) => self.name(name, argument),
-            names => Expr::Unknown(names.to_vec()),
-        }
-    }
-
     /// The condition of an `if`, a `while` or a `switch`, after what it declares.
     fn head(&mut self, node: Node, events: &mut Vec<Event>) -> Condition {
         let mut value = node.field(Field::Condition);
@@ -249,7 +195,11 @@ impl<'a> Body<'a> {
         let kind = if ["cudaSuccess", "_SUCCESS", "cudaGetLastError"].iter().any(|part| contains(text, part))
         {
             ConditionKind::Status
-        } else if text.iter().enumerate().any(is_order) && !contains(text, "==") && !contains(text, "::") {
+        } else if text.iter().enumerate().any(is_order)
+            && !contains(text, "==")
+            && !contains(text, "::")
+            && !tests_a_sign(text)
+        {
             ConditionKind::Bounds
         } else {
             ConditionKind::Other
@@ -266,11 +216,13 @@ impl<'a> Body<'a> {
             Some(first) => events.push(Event::Evaluate(self.expression(first))),
             None => {}
         }
-        if let Some(range) = node.field(Field::Right) {
+        if let Some(range) = node.field(Field::Right)
+            && let Some(Declared { variable, .. }) = self.source.declared(node).pop()
+            && !self.declares_bindings(&variable, range, events)
+        {
             let (span, range) = (self.source.span(range), self.expression(range));
             let element = Expr::Element(Box::new([range, Expr::OPAQUE]), span);
-            let index = self.source.declared(node).pop().map(|declared| self.declare(declared.variable));
-            lowered.body.extend(index.map(|index| Event::Declare(index, Some(element))));
+            lowered.body.push(Event::Declare(self.declare(variable), Some(element)));
         }
         lowered.test = Some(self.head(node, events).value);
         lowered.repeats = !matches!(lowered.test, Some(Expr::Number(0)));
@@ -307,8 +259,9 @@ impl<'a> Body<'a> {
     }
 }
 
-/// Whether it may have a constructor and a destructor that do something.
-fn is_object(variable: &Variable) -> bool {
-    let kind = &variable.kind;
-    kind.layers.is_empty() && !kind.is_reference && !is_plain_type(&kind.name)
+/// `device < 0` tells two cases apart, as `==` does.
+fn tests_a_sign(condition: &[u8]) -> bool {
+    let tokens = || Tokens::new(condition).map(|token| token.text);
+    let mut pairs = tokens().zip(tokens().skip(1));
+    pairs.any(|pair| matches!(pair, (b"<" | b">=", b"0") | (b">" | b"<=", b"-")))
 }

@@ -80,7 +80,8 @@ impl<'a> Source<'a> {
             _ => Some(node),
         });
         let (scopes, name) = named.map(|node| self.path(node)).unwrap_or_default();
-        let is_std = scopes.first() == Some(&"std") || matches!(name, "vector" | "string");
+        let is_std = matches!(scopes.first(), Some(&("std" | "chrono")))
+            || matches!(name, "vector" | "string" | "ifstream" | "ofstream" | "fstream");
         Type { name: name.to_owned(), is_std, ..Type::default() }
     }
 

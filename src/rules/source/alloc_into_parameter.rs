@@ -1,18 +1,25 @@
 use crate::facts::Facts;
-use crate::facts::source::{HazardKind, Role};
+use crate::facts::source::{Copied, Hazard, HazardKind, Mark, Role};
 use crate::report::{Code, Finding, Fix, Level};
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
-    let hazards = super::hazards(facts).filter(|hazard| hazard.kind == HazardKind::AllocIntoParameter);
-    hazards
-        .map(|hazard| {
-            let parameter = hazard.part(Role::Parameter).map_or("", |mark| &mark.text);
-            let message = format!("memory is allocated into `{parameter}`, which is passed by value");
-            super::at_hazard(Code::AllocIntoParameter, Level::Error, message, hazard, "sets only the copy")
-                .note("the caller's pointer is never set, and the memory leaks")
-                .fix(Fix::new(
-                    "take the pointer by reference (`T *&p`) or by address (`T **p`), or return it",
-                ))
-        })
-        .collect()
+    let finding = |hazard: &Hazard<Mark>| {
+        let HazardKind::AllocIntoParameter(copied) = hazard.kind else { return None };
+        let parameter = hazard.part(Role::Parameter).map_or("", |mark| &mark.text);
+        let message = format!("memory is allocated into `{parameter}`, which is passed by value");
+        let fix = match copied {
+            Copied::Pointer => {
+                "take the pointer by reference (`T *&p`) or by address (`T **p`), or return it".into()
+            }
+            Copied::PointerToPointer => format!(
+                "if `{parameter}` is the address of the caller's pointer, pass `{parameter}` and not \
+                 `&{parameter}`; if it is a table, take it by reference (`T **&p`), or return it"
+            ),
+            Copied::Structure => format!("take `{parameter}` by reference or by address, or return it"),
+        };
+        let finding =
+            super::at_hazard(Code::AllocIntoParameter, Level::Error, message, hazard, "sets only the copy");
+        Some(finding.note("the caller's pointer is never set, and the memory leaks").fix(Fix::new(fix)))
+    };
+    super::hazards(facts).filter_map(finding).collect()
 }

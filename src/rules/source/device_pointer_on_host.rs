@@ -21,6 +21,11 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
                 "the host writes the new pointer there",
                 "allocate into a host variable, then copy that pointer over with `cudaMemcpy`",
             ),
+            Access::Free => (
+                "the host's `free` is given device memory",
+                "`free` reads it on the host",
+                "release it with `cudaFree`, or `cuMemFree` in the driver API",
+            ),
         };
         let finding = super::at_hazard(Code::DevicePointerOnHost, Level::Error, message.into(), hazard, here);
         Some(finding.note("this ends in a segmentation fault, not in a CUDA error").fix(Fix::new(fix)))

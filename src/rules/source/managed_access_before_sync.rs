@@ -43,7 +43,7 @@ fn access(hazard: &Hazard<Mark>, races: bool, target: Option<&str>) -> Finding {
         )
     };
     // One missing synchronization is one cause, however many lines then touch the buffer.
-    let cause = [Role::Allocation, Role::Launch]
+    let cause = [Role::Allocation, Role::Launch, Role::Launcher]
         .map(|role| hazard.part(role).map(|mark| (super::place(mark), mark.column)));
     let finding = super::at_hazard(CODE, level, message.into(), hazard, "touched on the host");
     finding.about(format!("{cause:?}")).note(note).fix(Fix::new(fix))

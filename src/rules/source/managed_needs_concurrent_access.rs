@@ -9,12 +9,23 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         .map(|hazard| {
             let call = hazard.at.text.split('(').next().unwrap_or_default().trim();
             let message = format!("`{call}` needs concurrent managed access, and nothing checks for it");
-            super::at_hazard(Code::ManagedNeedsConcurrentAccess, Level::Error, message, hazard, "fails on the target")
-                .note(format!("{target} lacks it; the error is usually `invalid device ordinal`"))
-                .fix(Fix::new(
-                    "make the call only if `cudaDeviceGetAttribute` gives 1 for \
-                     `cudaDevAttrConcurrentManagedAccess`; it is only a hint, and the program works without it",
-                ))
+            let (query, attribute) = if call.starts_with("cuMem") {
+                ("cuDeviceGetAttribute", "CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS")
+            } else {
+                ("cudaDeviceGetAttribute", "cudaDevAttrConcurrentManagedAccess")
+            };
+            super::at_hazard(
+                Code::ManagedNeedsConcurrentAccess,
+                Level::Error,
+                message,
+                hazard,
+                "fails on the target",
+            )
+            .note(format!("{target} lacks it; the error is usually `invalid device ordinal`"))
+            .fix(Fix::new(format!(
+                "make the call only if `{query}` gives 1 for `{attribute}`; it is only a hint, and the \
+                     program works without it"
+            )))
         })
         .collect()
 }

@@ -78,6 +78,7 @@ fn at_hazard(code: Code, level: Level, message: String, hazard: &Hazard<Mark>, h
             (Role::Allocation, _) => "allocated here",
             (Role::Parameter, _) => "a copy of the caller's value",
             (Role::Launch, _) => "launched here, and not waited for",
+            (Role::Launcher, _) => "this call makes that launch",
             (Role::OtherSync, _) => "this does not wait for that launch",
             (Role::Caller, _) => "reached through this call",
         };

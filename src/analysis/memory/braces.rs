@@ -1,0 +1,50 @@
+//! `{a, b}`: an array or a plain structure that is filled with no assignment.
+
+use super::index::Key;
+use super::store::{Place, Step, Value};
+use super::walk::Walk;
+use crate::facts::source::events::Expr;
+
+/// Keeps the work linear.
+const MOST_MEMBERS: usize = 256;
+
+impl<'a> Walk<'_, 'a> {
+    /// By position: enough to tell what a kernel can reach through it.
+    pub fn fill(&mut self, place: Place<'a>, class: &'a str, items: &'a [Expr]) {
+        self.note_braces(class, items);
+        self.state.store.forget(&place);
+        for (position, item) in (0..).zip(items) {
+            match self.value(item) {
+                Value::Attribute => self.state.store.learn(place.clone(), Value::Attribute),
+                known @ (Value::Pointer(_) | Value::Constant(_)) => {
+                    self.state.store.learn(place.clone().then(Step::Index(position)), known);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Which member gets which item is not followed, so a pointer among them may be any.
+    pub fn note_braces(&mut self, class: &'a str, items: &'a [Expr]) {
+        if self.known.is_none() && items.iter().any(|item| self.may_be_pointer(item)) {
+            for (file, class) in self.index.lineage(class, self.frame.file) {
+                let keys = class.fields.iter().map(|field| Key {
+                    file: Some(file),
+                    class: &class.name,
+                    name: &field.name,
+                });
+                keys.take(MOST_MEMBERS).for_each(|key| self.learned.assign(key, None, false));
+            }
+        }
+    }
+
+    fn may_be_pointer(&self, item: &'a Expr) -> bool {
+        match item {
+            Expr::Number(_) | Expr::Not(_) => false,
+            Expr::Operation(operands) if !operands.is_empty() => false,
+            _ => self
+                .shape_of(item)
+                .is_none_or(|shape| !shape.layers.is_empty() || shape.name.ends_with("ptr")),
+        }
+    }
+}
