@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use crate::context::Context;
 use crate::facts::Facts;
-use crate::report::{Code, Finding, Report};
+use crate::report::{Check, Code, Finding, Level, Report, Stage, Status};
 use crate::rules;
 
 pub use skips::unknown_skips;
@@ -24,6 +24,7 @@ pub fn conclude(context: &Context, facts: &Facts, mut findings: Vec<Finding>) ->
     skips::apply(&facts.request, &mut checks, &mut findings);
     findings.extend(unused::findings(context, facts, &checks, &findings));
     levels::apply(context, facts, &mut checks, &mut findings);
+    add_recorded_failure(&mut checks, &findings);
     findings.sort_by_key(|finding| (finding.level, finding.stage));
 
     let root = facts.project.as_ref().map(|project| project.root.clone());
@@ -38,6 +39,17 @@ pub fn conclude(context: &Context, facts: &Facts, mut findings: Vec<Finding>) ->
         env: facts.env.clone(),
         failed_step: failed_step(facts),
         ..Report::default()
+    }
+}
+
+/// The device stage must not pass beside an error that no check stands for, such as a snapshot's.
+fn add_recorded_failure(checks: &mut Vec<Check>, findings: &[Finding]) {
+    let last =
+        |status| checks.iter().rposition(|check| (check.stage, check.status) == (Stage::Device, status));
+    let error =
+        findings.iter().find(|finding| (finding.stage, finding.level) == (Stage::Device, Level::Error));
+    if let (Some(error), Some(passed), None) = (error, last(Status::Pass), last(Status::Fail)) {
+        checks.insert(passed + 1, Check::fail("recorded-failure", Stage::Device, error.code.name()));
     }
 }
 

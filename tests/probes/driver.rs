@@ -218,6 +218,10 @@ fn a_snapshot_keeps_what_the_probe_found() {
     elsewhere.write("k.ptx", include_str!("../../knowledge/probes/add_one.ptx"));
     let text = elsewhere.doctor(&["inspect", "k.ptx", "--against", "board.json"]).exits(1);
     assert!(text.stdout.contains("FAILED  device   managed-memory-broken"), "{text}");
+    assert_eq!(
+        elsewhere.report(&["inspect", "k.ptx", "--against", "board.json"]).check("recorded-failure"),
+        "fail"
+    );
 }
 
 #[test]

@@ -78,13 +78,6 @@ fn row(report: &Report, stage: Stage) -> Option<Row> {
     } else {
         (if has(Level::Warning) { Outcome::Warning } else { Outcome::Ok }, Status::Pass)
     };
-    // An error that no check of this run stands for, such as a failure that a snapshot recorded.
-    let error =
-        report.findings.iter().find(|finding| (finding.stage, finding.level) == (stage, Level::Error));
-    if let Some(error) = error.filter(|_| stage == Stage::Device && status == Status::Pass) {
-        let details = vec![error.code.name().to_owned()];
-        return Some(Row { stages: vec![stage.name()], outcome: Outcome::Failed, details, skipped: 0 });
-    }
     let mut shown: Vec<&&Check> = with(status).collect();
     shown.sort_by_key(|check| !KERNEL_CHECKS.contains(&check.id.as_str()));
     let mut details: Vec<String> = Vec::new();
