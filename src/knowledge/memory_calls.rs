@@ -38,6 +38,8 @@ pub enum Effect {
     EndCapture,
     Prefetch,
     Advise,
+    /// The program asks where its last argument points, so it does not rely on one kind of memory.
+    AskKind,
     Exit,
     /// Runs on the host, and touches only what these arguments point to.
     Host {

@@ -1,7 +1,7 @@
 //! What CUDA's calls, and the C library's, do to the state.
 
 use super::escape;
-use super::store::{Attachment, Kind, ObjectId, Place, Value};
+use super::store::{Attachment, Kind, ObjectId, Place, Step, Value};
 use super::values::Argument;
 use super::walk::Walk;
 use super::work::DEFAULT_STREAM;
@@ -47,6 +47,7 @@ impl<'a> Walk<'_, 'a> {
                 let kind = Kind::Created { is_nonblocking: !is_blocking };
                 let handle = self.create(if is_sure { kind } else { Kind::Unknown });
                 if let Some(Value::Pointer(place)) = value(0) {
+                    self.distinct_streams.extend(place.path.contains(&Step::AnyIndex).then_some(handle));
                     self.write(place.clone(), Value::start_of(handle));
                 }
             }
@@ -83,6 +84,13 @@ impl<'a> Walk<'_, 'a> {
                 if names_a_processor && !is_host {
                     self.hint(call.span);
                 }
+            }
+            Effect::AskKind => {
+                let pointer = arguments.last().and_then(|pointer| pointer.value.object());
+                if let Some(buffer) = pointer.filter(|at| matches!(self.objects[*at].kind, Kind::Device(_))) {
+                    self.objects[buffer].kind = Kind::Unknown;
+                }
+                arguments.iter().for_each(|argument| self.hand_over(&argument.value, false));
             }
             Effect::Exit => self.state.has_ended = true,
             Effect::Host { reads, writes, writes_from: None } => {

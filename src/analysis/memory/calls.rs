@@ -43,7 +43,8 @@ impl<'a> Walk<'_, 'a> {
                     let values: Vec<_> =
                         call.arguments.iter().map(|argument| self.argument(argument).value).collect();
                     // `std::vector<float> copy(begin, end)`
-                    if shape.name == "vector" && matches!(values[..], [Value::Pointer(_), Value::Pointer(_)])
+                    if shape.name == "vector"
+                        && matches!(&values[..], [begin, end] if begin.object() == end.object())
                     {
                         self.touch_through(values.first(), Access::Read, call.span);
                     }
@@ -80,6 +81,9 @@ impl<'a> Walk<'_, 'a> {
             definition.filter(|found| !found.calls.iter().chain(&found.stands_for).any(is_other_vendors));
         let meant = definition.and_then(|found| found.stands_for.as_deref());
         let name = meant.unwrap_or(&call.name);
+        if let Some(assigned) = definition.map(|found| &found.assigns).filter(|names| !names.is_empty()) {
+            self.forget_named(assigned);
+        }
         let class = scope.or(self.frame.function.owner.as_deref());
         if let Some(method) = class.and_then(|class| self.index.method(class, name, count, file)) {
             return self.enter(call, Some(method), Some(self.frame.this.clone()));

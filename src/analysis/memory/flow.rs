@@ -166,7 +166,7 @@ impl<'a> Walk<'_, 'a> {
     fn repeat(&mut self, repetition: &'a Loop) {
         let depth = self.branch_depth;
         let counter = match &repetition.step {
-            Some(Expr::Update(parts)) => parts[0].as_local(),
+            Some(Expr::Update(parts)) if !self.has_one_turn(repetition.test.as_ref()) => parts[0].as_local(),
             _ => None,
         };
         let (repeats, launches_before) = (repetition.repeats, self.launches);
@@ -194,6 +194,16 @@ impl<'a> Walk<'_, 'a> {
             let (work, world) = self.work();
             work.end_loop(world, level);
         }
+    }
+
+    /// `i < count`, where the count is known to be 1.
+    fn has_one_turn(&mut self, test: Option<&'a Expr>) -> bool {
+        let Some(Expr::Operation(sides)) = test else { return false };
+        let count =
+            sides.last().filter(|count| matches!(count, Expr::Number(_) | Expr::Local(..) | Expr::Name(..)));
+        count.is_some_and(|count| {
+            matches!(self.argument(count).value, Value::Number(1) | Value::Constant("1"))
+        })
     }
 
     /// For `streams[i]`, where the innermost loop counts with `i`.

@@ -12,7 +12,7 @@ const MOST_BUFFERS: usize = 32;
 
 impl<'a> Walk<'_, 'a> {
     pub fn launch_with_chevrons(&mut self, call: &'a Call, configuration: &'a [Expr]) -> Value<'a> {
-        let is_on_many_streams = self.turns_through(configuration.get(3)).is_some();
+        let is_in_turns = self.turns_through(configuration.get(3)).is_some();
         let configuration: Vec<_> = configuration.iter().map(|part| self.loaded(part)).collect();
         let kernel = self.index.kernel(&call.name, self.frame.file);
         let mut arguments = Vec::new();
@@ -31,7 +31,7 @@ impl<'a> Walk<'_, 'a> {
         let stream = self.handle(configuration.get(3));
         self.launch(call.span, stream, &arguments, kernel);
         if let Some(launch) = self.state.work.launches.last_mut().filter(|last| last.id == self.launches) {
-            launch.is_on_many_streams = is_on_many_streams;
+            launch.is_on_many_streams = is_in_turns && self.distinct_streams.contains(&stream);
         }
         Value::Unknown
     }

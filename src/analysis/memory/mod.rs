@@ -16,6 +16,7 @@ mod names;
 mod places;
 mod store;
 mod summary;
+mod unknown;
 mod values;
 mod walk;
 mod work;

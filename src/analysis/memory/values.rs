@@ -2,7 +2,7 @@
 
 use super::index::Shape;
 use super::names;
-use super::store::{Kind, Place, Step, Value};
+use super::store::{Place, Step, Value};
 use super::walk::Walk;
 use crate::facts::source::Access;
 use crate::facts::source::events::{Expr, Span};
@@ -100,7 +100,18 @@ impl<'a> Walk<'_, 'a> {
                 Value::Attribute => Value::Attribute,
                 _ => Value::Unknown,
             },
-            Expr::Operation(operands) | Expr::List(operands) => self.combine(operands),
+            Expr::Operation(operands) => {
+                // A class's own operator is a call.
+                let is_object = |operand: &'a Expr| {
+                    operand.as_local().is_some()
+                        && self.shape_of(operand).is_some_and(|shape| self.is_own_class(shape))
+                };
+                if !self.state.work.launches.is_empty() && operands.iter().any(is_object) {
+                    self.wait_for_all();
+                }
+                self.combine(operands)
+            }
+            Expr::List(items) => self.combine(items),
             Expr::Assign(parts) => self.assign(&parts[0], &parts[1]),
             Expr::Update(parts) => self.update(&parts[0], &parts[1]),
             Expr::Choice(condition, arms) => self.branch(condition, 2, |walk, arm| walk.value(&arms[arm])),
@@ -108,6 +119,10 @@ impl<'a> Walk<'_, 'a> {
             Expr::Unknown(names) => self.unknown(names),
             Expr::Local(..) | Expr::Field(..) | Expr::Element(..) => Value::Unknown,
         }
+    }
+
+    fn is_own_class(&self, shape: Shape<'a>) -> bool {
+        shape.may_run_cuda() && !self.index.lineage(shape.name, self.frame.file).is_empty()
     }
 
     fn combine(&mut self, operands: impl IntoIterator<Item = &'a Expr>) -> Value<'a> {
@@ -159,26 +174,5 @@ impl<'a> Walk<'_, 'a> {
         };
         span_of(target).into_iter().for_each(|span| self.touch(&place, Access::Write, span));
         Some(place)
-    }
-
-    /// Code that may do anything with these names.
-    fn unknown(&mut self, names: &'a [String]) -> Value<'a> {
-        self.learned.obscured.extend(names.iter().map(String::as_str));
-        self.run_unknown_code();
-        let Walk { frame, state, .. } = self;
-        let variables = frame.function.variables.iter().zip(&frame.variables);
-        if variables.len() > 256 {
-            state.store.retain(|_| false);
-        } else {
-            let mentioned = variables.filter(|(variable, _)| names.binary_search(&variable.name).is_ok());
-            mentioned.for_each(|(_, place)| state.store.forget(place));
-        }
-        if names.iter().any(|name| names::is_the_attribute(name)) { Value::Attribute } else { Value::Unknown }
-    }
-
-    /// It may wait for the GPU, and change all but local variables.
-    pub fn run_unknown_code(&mut self) {
-        self.wait_for_all();
-        self.state.store.retain(|place| self.objects[place.object].kind == Kind::Variable);
     }
 }

@@ -48,6 +48,10 @@ pub struct Walk<'w, 'a> {
     /// What was taken from the summary, so that it stays the same object.
     pub recalled: HashMap<Place<'a>, ObjectId>,
     pub finished: HashSet<usize>,
+    /// Variables that a lambda, or other unknown code, has named.
+    pub captured: HashSet<ObjectId>,
+    /// Arrays that a loop has filled with a new stream for each element.
+    pub distinct_streams: HashSet<ObjectId>,
     /// For each loop: the paths that broke out of it, and those that went on to its next turn.
     pub loops: Vec<super::flow::Exits<'a>>,
     pub branch_depth: usize,
@@ -92,6 +96,8 @@ impl<'w, 'a> Walk<'w, 'a> {
             keys: HashMap::default(),
             recalled: HashMap::default(),
             finished: HashSet::default(),
+            captured: HashSet::default(),
+            distinct_streams: HashSet::default(),
             loops: Vec::new(),
             branch_depth: 0,
             first_sure_object: 0,

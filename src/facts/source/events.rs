@@ -39,6 +39,8 @@ pub struct Macro {
     pub name: String,
     /// The functions and macros that its body calls.
     pub calls: Vec<String>,
+    /// The variables of its user that it may assign, sorted.
+    pub assigns: Vec<String>,
     /// Its body only computes with its arguments' values.
     pub is_arithmetic: bool,
     /// Its body uses none of its arguments, as that of a log that is switched off.

@@ -36,6 +36,12 @@ impl Body<'_> {
             // The grammar reads `Buffer b(n);` as the declaration of a function.
             let mut arguments = match (parameters, value) {
                 (Some(list), _) => list.children().map(|argument| self.misread(argument)).collect(),
+                // In a container's braces, two pointers are elements and not a range.
+                (_, Some(list))
+                    if variable.kind.is_std && list.kind() == "initializer_list" && constructs =>
+                {
+                    vec![self.expression(list)]
+                }
                 (_, Some(list)) if constructs => self.arguments(Some(list)),
                 (_, Some(list)) if is_array => vec![self.expression(list)],
                 _ => value.map(|value| self.initial_value(value)).into_iter().collect::<Vec<_>>(),

@@ -1,6 +1,6 @@
 //! What can be told of a macro from its definition, or from its name alone.
 
-use super::tokens::{self, Tokens, contains};
+use super::tokens::{self, Token, Tokens, contains};
 use crate::facts::source::events::Macro;
 
 /// Endings of macros that export a host function.
@@ -37,6 +37,7 @@ pub fn summarize(name: &[u8], definition: &[u8]) -> Macro {
     let mut parameters = tokens::names(listed);
     if contains(listed, "...") {
         parameters.push("__VA_ARGS__".into());
+        parameters.sort_unstable();
     }
     let used = parameters.iter().filter(|parameter| named.binary_search(parameter).is_ok()).count();
     let mut summary = Macro {
@@ -46,7 +47,14 @@ pub fn summarize(name: &[u8], definition: &[u8]) -> Macro {
         marks_device_code: !takes_arguments && (contains(body, "__device__") || contains(body, "__global__")),
         ..Macro::default()
     };
+    let mut previous: Option<Token> = None;
     while let Some(token) = tokens.next() {
+        let is_declared = previous.is_some_and(|before| before.is_name() && before.text != b"else");
+        let is_address = previous.is_some_and(|before| before.text == b"&");
+        if token.is_name() && (is_address || (tokens.peek() == b"=" && !is_declared)) {
+            summary.assigns.push(token.name());
+        }
+        previous = Some(token);
         let is_keyword = matches!(token.text, b"if" | b"while" | b"for" | b"switch" | b"return" | b"sizeof");
         if token.is_name() && !is_keyword && tokens.peek() == b"(" {
             summary.calls.push(token.name());
@@ -56,6 +64,8 @@ pub fn summarize(name: &[u8], definition: &[u8]) -> Macro {
         }
         summary.is_arithmetic &= !matches!(token.text, b"=" | b"&" | b"#" | b";" | b"sizeof" | b"decltype");
     }
+    summary.assigns.retain(|name| parameters.binary_search(name).is_err());
+    summary.assigns.sort_unstable();
     summary.is_arithmetic &= summary.calls.is_empty();
     summary
 }
