@@ -141,7 +141,7 @@ impl<'a> Walk<'_, 'a> {
         };
         let only_checks = self.wraps_a_status(call)
             || call.arguments.iter().all(|argument| matches!(argument, Expr::Operation(_)));
-        definition.is_arithmetic || (only_checks && definition.calls.iter().take(32).all(is_harmless_name))
+        definition.is_arithmetic || (only_checks && definition.calls.iter().all(is_harmless_name))
     }
 
     fn harmless_call(&mut self, call: &'a Call) -> Value<'a> {

@@ -26,7 +26,7 @@ impl Body<'_> {
 
     pub fn declaration(&mut self, node: Node, events: &mut Vec<Event>) {
         for Declared { mut variable, parameters, value, .. } in self.source.declared(node) {
-            if self.declares_bindings(&variable, node, events) {
+            if self.declares_bindings(&variable, value, events) {
                 continue;
             }
             let (name, span) = (variable.kind.name.clone(), self.source.span(node));
@@ -69,10 +69,15 @@ impl Body<'_> {
     }
 
     /// `auto &[a, b] = whole` hides other names, and gives a way to change `whole`.
-    pub fn declares_bindings(&mut self, list: &Variable, whole: Node, events: &mut Vec<Event>) -> bool {
+    pub fn declares_bindings(
+        &mut self,
+        list: &Variable,
+        whole: Option<Node>,
+        events: &mut Vec<Event>,
+    ) -> bool {
         let is_list = list.name.starts_with('[');
         if is_list {
-            events.push(Event::Evaluate(Expr::Unknown(self.source.names_in(whole))));
+            events.extend(whole.map(|whole| Event::Evaluate(Expr::Unknown(self.source.names_in(whole)))));
             for name in tokens::names(list.name.as_bytes()) {
                 events.push(Event::Declare(self.declare(Variable { name, ..list.clone() }), None));
             }

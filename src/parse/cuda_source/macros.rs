@@ -9,6 +9,9 @@ const EXPORTS: &[&str] = &["API", "EXPORT", "EXPORTS", "CALL", "EXTERN", "EXTERN
 const QUALIFIERS: &[&str] =
     &["_API", "_EXPORT", "_DEVICE", "_HOST", "_CALLABLE", "_FUNC", "_FUNCTION", "INLINE", "_CONSTEXPR"];
 
+/// Each use of a macro goes through its names, so this keeps the work linear.
+const MOST_NAMES: usize = 256;
+
 fn ends_in(name: &[u8], endings: &[&str]) -> bool {
     endings.iter().any(|ending| name.ends_with(ending.as_bytes()))
 }
@@ -65,7 +68,11 @@ pub fn summarize(name: &[u8], definition: &[u8]) -> Macro {
         summary.is_arithmetic &= !matches!(token.text, b"=" | b"&" | b"#" | b";" | b"sizeof" | b"decltype");
     }
     summary.assigns.retain(|name| parameters.binary_search(name).is_err());
-    summary.assigns.sort_unstable();
+    for names in [&mut summary.assigns, &mut summary.calls] {
+        names.sort_unstable();
+        names.dedup();
+        names.truncate(MOST_NAMES);
+    }
     summary.is_arithmetic &= summary.calls.is_empty();
     summary
 }

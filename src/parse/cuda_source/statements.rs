@@ -218,7 +218,7 @@ impl<'a> Body<'a> {
         }
         if let Some(range) = node.field(Field::Right)
             && let Some(Declared { variable, .. }) = self.source.declared(node).pop()
-            && !self.declares_bindings(&variable, range, events)
+            && !self.declares_bindings(&variable, Some(range), events)
         {
             let (span, range) = (self.source.span(range), self.expression(range));
             let element = Expr::Element(Box::new([range, Expr::OPAQUE]), span);
