@@ -3,9 +3,9 @@
 
 Usage: tests/bench/source.py BINARY
 
-The input is the correct programs of fixtures/sources/stories, repeated under other names. Nearly
-all of it is host code, which is the slow case: kernels are skipped. Times are CPU times, so the
-figures are per core.
+The input is correct programs, repeated under other names: those of fixtures/sources/stories, or
+one in modern C++, more of which needs tree-sitter. Nearly all of it is host code, which is the slow
+case: kernels are skipped. Times are CPU times, so the figures are per core.
 """
 
 import os
@@ -17,13 +17,29 @@ from pathlib import Path
 
 STORIES = Path(__file__).resolve().parents[2] / "fixtures/sources/stories"
 NAMES = re.compile(r"\b(main|add_one|add|make_samples|Layers)\b")
+MODERN = """
+template <typename T> class Layers {
+    std::vector<T *> rows;
+
+public:
+    explicit Layers(std::size_t count) : rows(count, nullptr) {
+        for (auto &row : rows) CHECK(cudaMalloc(reinterpret_cast<void **>(&row), count * sizeof(T)));
+    }
+    ~Layers() { std::for_each(rows.begin(), rows.end(), [](T *row) { cudaFree(row); }); }
+    std::vector<T> run(std::size_t at, const std::shared_ptr<Queue> &queue) const {
+        if (at >= rows.size()) throw std::out_of_range("row");
+        std::vector<T> host(rows.size());
+        add<T><<<1, static_cast<int>(host.size()), 0, queue->stream>>>(rows[at]);
+        CHECK(cudaMemcpy(host.data(), rows[at], host.size() * sizeof(T), cudaMemcpyDeviceToHost));
+        return host;
+    }
+};
+"""
 SMALL_BYTES = 1_000_000
 ROUNDS = 3
 
 
-def write_tree(folder: Path, total_bytes: int, files: int) -> int:
-    texts = [path.read_text() for path in sorted(STORIES.glob("*.cu"))]
-    correct = [text for text in texts if "//~" not in text]
+def write_tree(folder: Path, correct: list[str], total_bytes: int, files: int) -> int:
     folder.mkdir()
     written = copies = 0
     for number in range(files):
@@ -53,11 +69,14 @@ def main(arguments: list[str]) -> int:
         print(__doc__, file=sys.stderr)
         return 2
     binary = Path(arguments[0]).resolve()
+    texts = [path.read_text() for path in sorted(STORIES.glob("*.cu"))]
+    stories = [text for text in texts if "//~" not in text]
+    shapes = [("files of 25 kB", stories, 40, 400), ("one file", stories, 1, 1), ("modern C++", [MODERN], 40, 400)]
     with tempfile.TemporaryDirectory() as work:
-        for shape, few, many in [("files of 25 kB", 40, 400), ("one file", 1, 1)]:
-            small, large = Path(work, f"small-{few}"), Path(work, f"large-{few}")
-            write_tree(small, SMALL_BYTES, few)
-            size = write_tree(large, 10 * SMALL_BYTES, many) / 1e6
+        for shape, correct, few, many in shapes:
+            small, large = Path(work, f"small {shape}"), Path(work, f"large {shape}")
+            write_tree(small, correct, SMALL_BYTES, few)
+            size = write_tree(large, correct, 10 * SMALL_BYTES, many) / 1e6
             (before, _), (after, memory) = lint(binary, small), lint(binary, large)
             print(
                 f"lint, {size:.0f} MB in {shape}: {size / after:.1f} MB/s per core, {memory:.0f} MiB; "

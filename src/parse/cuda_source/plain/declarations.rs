@@ -1,6 +1,7 @@
 //! Local variables, and the types in them and in casts.
 
 use super::Reader;
+use super::names::{self, after_path};
 use crate::parse::cuda_source::tree::{Field, Id};
 
 fn is_size(kind: &str) -> bool {
@@ -15,14 +16,8 @@ fn starts_only_a_type(kind: &str) -> bool {
     kind == "primitive_type" || is_size(kind) || is_qualifier(kind)
 }
 
-/// Passes over `a::b::c`, whose first name has been taken, and gives the token after it.
-fn after_path(ahead: &mut impl Iterator<Item = &'static str>) -> Option<&'static str> {
-    loop {
-        match ahead.next()? {
-            "::" => ahead.next().filter(|name| *name == "identifier")?,
-            other => return Some(other),
-        };
-    }
+fn after_names(ahead: names::Kinds) -> Option<&'static str> {
+    std::iter::from_fn(|| ahead.next()).find(|kind| !matches!(*kind, "identifier" | "::"))
 }
 
 impl Reader<'_> {
@@ -48,12 +43,24 @@ impl Reader<'_> {
         }
     }
 
+    /// The grammar may take `A<b> c(d);` for `A < b > c(d);`, but not if `b` is plainly a type.
+    fn may_be_comparison(&self) -> bool {
+        let mut ahead = self.ahead();
+        self.is_at("identifier")
+            && after_names(&mut ahead) == Some("<")
+            && !after_names(&mut ahead).is_some_and(starts_only_a_type)
+    }
+
     pub(super) fn declaration(&mut self) -> Option<Id> {
         self.node("declaration", |reader, node| {
             if reader.is_at("static") {
                 reader.child(node, None, |reader| Some(reader.leaf("storage_class_specifier")))?;
             }
+            let is_doubtful = reader.may_be_comparison();
             reader.qualified_type(node)?;
+            if is_doubtful && !matches!(reader.ahead().nth(1), Some("=" | ";" | "identifier")) {
+                return None;
+            }
             loop {
                 reader.child(node, Field::Declarator, Self::variable)?;
                 if reader.skip(",").is_none() {
@@ -64,7 +71,7 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn type_in_cast(&mut self) -> Option<Id> {
+    pub(super) fn type_descriptor(&mut self) -> Option<Id> {
         self.node("type_descriptor", |reader, node| {
             reader.qualified_type(node)?;
             reader.stars(node)
@@ -103,7 +110,7 @@ impl Reader<'_> {
                 reader.skip("primitive_type");
                 Some(())
             }),
-            _ => reader.path("type_identifier"),
+            _ => reader.path(names::TYPE),
         })?;
         self.qualifiers(parent);
         Some(())
@@ -116,6 +123,7 @@ impl Reader<'_> {
             "{" => self.initial_value()?,
             // `Buffer b(n);` may declare a function, and `a * b(1);` may be a product.
             "(" if self.kind(declarator) != "identifier" => return None,
+            "(" if self.is_at_names() => return self.misread_as_function(declarator),
             "(" => {
                 self.arguments().filter(|list| self.tree.node(*list).children().any(Self::cannot_be_type))?
             }
@@ -123,6 +131,28 @@ impl Reader<'_> {
         };
         self.node_around((Field::Declarator, declarator), "init_declarator", |reader, node| {
             reader.child(node, Field::Value, |_| Some(value))
+        })
+    }
+
+    /// `(a, b)`
+    fn is_at_names(&self) -> bool {
+        let mut ahead = self.ahead().skip(1);
+        let mut after_each =
+            std::iter::from_fn(|| ahead.next().filter(|kind| *kind == "identifier").and(ahead.next()));
+        after_each.find(|kind| *kind != ",") == Some(")")
+    }
+
+    /// The grammar takes each name for the type of a parameter.
+    fn misread_as_function(&mut self, name: Id) -> Option<Id> {
+        self.node_around((Field::Declarator, name), "function_declarator", |reader, node| {
+            reader.child(node, Field::Parameters, |reader| {
+                reader.node("parameter_list", |reader, list| {
+                    while reader.advance().kind != ")" {
+                        reader.child(list, None, |reader| reader.name("parameter_declaration"))?;
+                    }
+                    Some(())
+                })
+            })
         })
     }
 

@@ -1,6 +1,6 @@
 //! Expressions, by precedence.
 
-use super::Reader;
+use super::{Reader, names};
 use crate::parse::cuda_source::tree::{Field, Id, Node};
 
 /// 0 for what is no binary operator.
@@ -82,7 +82,7 @@ impl Reader<'_> {
             "(" if self.is_at_cast() => {
                 return self.node("cast_expression", |reader, node| {
                     reader.advance();
-                    reader.child(node, Field::Type, Self::type_in_cast)?;
+                    reader.child(node, Field::Type, Self::type_descriptor)?;
                     reader.skip(")")?;
                     reader.child(node, Field::Value, Self::unary)
                 });
@@ -115,7 +115,7 @@ impl Reader<'_> {
 
     fn postfix(&mut self) -> Option<Id> {
         let mut value = match self.next.kind {
-            "identifier" => self.path("identifier")?,
+            "identifier" => self.path(names::VALUE)?,
             "this" => self.leaf("this"),
             "(" => self.bracketed()?,
             kind @ ("number_literal" | "char_literal" | "true" | "false" | "null") => {
@@ -135,7 +135,7 @@ impl Reader<'_> {
                 "." | "->" => {
                     self.node_around((Field::Argument, value), "field_expression", |reader, node| {
                         reader.operator(node);
-                        reader.child(node, Field::Member, |reader| reader.name("field_identifier"))
+                        reader.child(node, Field::Member, |reader| reader.path(names::MEMBER))
                     })
                 }
                 "++" | "--" => {
@@ -161,19 +161,6 @@ impl Reader<'_> {
         })
     }
 
-    /// `c` or `a::b::c`, where `c` is of the given kind.
-    pub(super) fn path(&mut self, kind: &'static str) -> Option<Id> {
-        self.is_at("identifier").then_some(())?;
-        let first = self.advance();
-        if self.skip("::").is_none() {
-            return Some(self.tree.add(kind, first.start..first.end));
-        }
-        let scope = self.tree.add("namespace_identifier", first.start..first.end);
-        self.node_around((Field::Scope, scope), "qualified_identifier", |reader, node| {
-            reader.child(node, Field::Name, |reader| reader.path(kind))
-        })
-    }
-
     fn bracketed(&mut self) -> Option<Id> {
         let bracketed = self.node("parenthesized_expression", |reader, node| reader.list(node, ")"))?;
         let mut contents = self.tree.node(bracketed).children();
@@ -186,9 +173,10 @@ impl Reader<'_> {
     /// Nor a parameter. `a`, `a[1]`, `a(b)` and `a * b` all can.
     pub(super) fn cannot_be_type(expression: Node) -> bool {
         match expression.kind() {
-            "binary_expression" => expression
-                .field(Field::Operator)
-                .is_some_and(|found| !matches!(found.kind(), "*" | "&" | "&&")),
+            "binary_expression" => {
+                let kind = |field| expression.field(field).map_or("", Node::kind);
+                !matches!(kind(Field::Operator), "*" | "&" | "&&") || kind(Field::Right) == "number_literal"
+            }
             "number_literal"
             | "string_literal"
             | "field_expression"

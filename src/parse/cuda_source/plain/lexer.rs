@@ -37,7 +37,7 @@ pub struct Token {
 #[derive(Clone)]
 pub struct Lexer<'a> {
     code: &'a [u8],
-    at: usize,
+    pub at: usize,
 }
 
 impl<'a> Lexer<'a> {

@@ -1,11 +1,12 @@
 //! Reads plain statements, which are most of host code, many times faster than tree-sitter does.
 //!
-//! It builds the nodes that tree-sitter would, and takes only what has one reading. Templates,
-//! lambdas, `(a) * b` and every error are left to tree-sitter, so leaving something out costs only time.
+//! It builds the nodes that tree-sitter would, and takes only what has one reading. Lambdas,
+//! `(a) * b` and every error are left to tree-sitter, so leaving something out costs only time.
 
 mod declarations;
 mod expressions;
 mod lexer;
+mod names;
 mod statements;
 #[cfg(test)]
 mod tests;
@@ -108,6 +109,12 @@ impl<'a> Reader<'a> {
     fn advance(&mut self) -> Token {
         self.end = self.next.end;
         std::mem::replace(&mut self.next, self.lexer.next())
+    }
+
+    /// Takes all before an offset.
+    fn resume_at(&mut self, at: usize) {
+        self.lexer.at = at;
+        (self.end, self.next) = (at, self.lexer.next());
     }
 
     fn skip(&mut self, kind: &str) -> Option<()> {

@@ -13,10 +13,9 @@ const OPERANDS: &str =
     "a|a|b|p|p|n|s::v|0|1|0x1F|2u|1.5f|1e-3|07|1'000|5_k|\"x\"|\"x\" \"y\"|'c'|true|NULL|this";
 const EXPRESSIONS: &str = "@ + @|@ - @|@-@|@ * @|@ / @|@ & @|@ && @|@ ^ @|@ < @|@ > @|@ <= @|@ >= @|@ << @|@ >> @|\
     @ == @|@ != @|@ = @|@ += @|@ >>= @|@ ? @ : @|-@|- @|+@|!@|~@|*@|&@|++@|@++|@--|(@)|(@)|(T)@|(T *)@|(T **)@|\
-    @[@]|p[@]|@.x|@->x|@()|f(@)|f(@, @)|s::f(@)|@(@)|sizeof @|sizeof(@)|k<<<@, @>>>(@)|f<T>(@)|@, @";
-const TYPES: &str =
-    "int|float|size_t|unsigned|unsigned int|long long|B|B|s::B|const B|B const|const int|auto";
-const SIMPLE: &str = "#;|#;|#;|#;|k<<<#, #>>>(#);|k<<<#, #, 0, #>>>();|T v;|T v = #;|T *v = #, w;|T &v = #;|\
+    @[@]|p[@]|@.x|@->x|@()|f(@)|f(@, @)|s::f(@)|@(@)|sizeof @|sizeof(@)|k<<<@, @>>>(@)|f<T>(@)|f<T *, 2>(@)|s::f<T, T>(@)|@.g<T>()|static_cast<T *>(@)|@, @";
+const TYPES: &str = "int|float|size_t|unsigned|unsigned int|long long|B|B|s::B|const B|B const|const int|auto|V<B>|V<3>|V<float>|s::V<int *, 2>|V<s::V<B>>";
+const SIMPLE: &str = "#;|#;|#;|#;|k<<<#, #>>>(#);|k<T><<<#, #, 0, #>>>();|T v;|T v = #;|T *v = #, w;|T &v = #;|\
     T *const v = #;|T v[#];|T *v[2][#] = {#, {#}};|T v(#);|T *v(#);|T v(#, #);|T v{#};|static T v = #;|\
     return;|return #;|break;|continue;|;";
 const NESTING: &str = "@ @|{ @ @ }|{}|if (#) @|if (#) @ else @|while (#) @|for (#; #; #) @|for (;;) @|\
@@ -64,13 +63,15 @@ fn everyday_host_code_is_plain() {
         CHECK(cudaMalloc((void **)&x, n * 4));
         for (int i = 0; i < n; ++i) { y[i] = (float)std::max(i, -1); }
         add<<<grid, 256, 0, self->stream>>>(x, n);
+        std::vector<int> v(n); std::vector<std::pair<int, T *>> all; sum<float, 2><<<1, 1>>>(static_cast<T *>(v.at<T>(0)));
         if (!x || *y > 0.5f) return; else std::cout << y[0];";
     assert_eq!(plain_parts(&format!("void f(int n) {{ {body} }}")), [body]);
 }
 
 #[test]
 fn only_what_has_two_readings_is_left_to_the_grammar() {
-    for doubtful in ["g<T>(x);", "x = (a) * b;", "Buffer b(n);", "g(a < b, c > d);", "auto g = [] {};"] {
+    for doubtful in ["g<n + 1>(x);", "x = (a) * b;", "Buffer b(n[0]);", "g(a < b, c > d);", "auto g = [] {};"]
+    {
         assert_eq!(plain_parts(&format!("void f() {{ one(); {doubtful} two(); }}")), ["one();", "two();"]);
     }
     assert!(plain_parts("struct S { int a; float *b; };").is_empty());
