@@ -98,7 +98,7 @@ impl Reader<'_> {
         }
     }
 
-    fn qualified_type(&mut self, parent: Id) -> Option<()> {
+    pub(super) fn qualified_type(&mut self, parent: Id) -> Option<()> {
         self.qualifiers(parent);
         self.child(parent, Field::Type, |reader| match reader.next.kind {
             "primitive_type" => Some(reader.leaf("primitive_type")),
@@ -156,7 +156,7 @@ impl Reader<'_> {
         })
     }
 
-    fn declarator(&mut self) -> Option<Id> {
+    pub(super) fn declarator(&mut self) -> Option<Id> {
         match self.next.kind {
             "*" => self.node("pointer_declarator", |reader, node| {
                 reader.advance();

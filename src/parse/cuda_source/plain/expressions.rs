@@ -177,6 +177,7 @@ impl Reader<'_> {
                 let kind = |field| expression.field(field).map_or("", Node::kind);
                 !matches!(kind(Field::Operator), "*" | "&" | "&&") || kind(Field::Right) == "number_literal"
             }
+            "call_expression" => expression.field(Field::Function).is_some_and(Self::cannot_be_type),
             "number_literal"
             | "string_literal"
             | "field_expression"

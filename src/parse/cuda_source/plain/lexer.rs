@@ -24,7 +24,7 @@ const WORDS: &[(&str, &str)] = &[
     (OTHER, "__restrict __uptr __sptr"),
 ];
 /// The kind of what no plain statement holds, and of the end.
-const OTHER: &str = "";
+pub const OTHER: &str = "";
 
 #[derive(Clone, Copy)]
 pub struct Token {

@@ -1,6 +1,7 @@
 //! Blocks, branches, loops and the statements that end in a semicolon.
 
 use super::Reader;
+use super::lexer::OTHER;
 use crate::parse::cuda_source::tree::{Field, Id};
 
 impl Reader<'_> {
@@ -18,6 +19,12 @@ impl Reader<'_> {
                 Some(())
             }),
             "if" => self.after_keyword("if_statement", Self::branch),
+            "for"
+                if self.ahead().find(|kind| matches!(*kind, ":" | ";" | "=" | "?" | ")" | "{" | OTHER))
+                    == Some(":") =>
+            {
+                self.after_keyword("for_range_loop", Self::range_loop)
+            }
             "for" => self.after_keyword("for_statement", Self::counted_loop),
             "while" => self.after_keyword("while_statement", |reader, node| {
                 reader.child(node, Field::Condition, Self::condition)?;
@@ -70,6 +77,15 @@ impl Reader<'_> {
             })?;
         }
         Some(())
+    }
+
+    fn range_loop(&mut self, node: Id) -> Option<()> {
+        self.skip("(")?;
+        self.qualified_type(node)?;
+        self.child(node, Field::Declarator, Self::declarator)?;
+        self.skip(":").filter(|()| !self.is_at(")"))?;
+        self.until(node, Some(Field::Right), ")")?;
+        self.child(node, Field::Body, Self::action)
     }
 
     fn counted_loop(&mut self, node: Id) -> Option<()> {

@@ -18,7 +18,7 @@ const TYPES: &str = "int|float|size_t|unsigned|unsigned int|long long|B|B|s::B|c
 const SIMPLE: &str = "#;|#;|#;|#;|k<<<#, #>>>(#);|k<T><<<#, #, 0, #>>>();|T v;|T v = #;|T *v = #, w;|T &v = #;|\
     T *const v = #;|T v[#];|T *v[2][#] = {#, {#}};|T v(#);|T *v(#);|T v(#, #);|T v{#};|static T v = #;|\
     return;|return #;|break;|continue;|;";
-const NESTING: &str = "@ @|{ @ @ }|{}|if (#) @|if (#) @ else @|while (#) @|for (#; #; #) @|for (;;) @|\
+const NESTING: &str = "@ @|{ @ @ }|{}|if (#) @|if (#) @ else @|while (#) @|for (#; #; #) @|for (;;) @|for (T &e : #) @|for (T e : #) @|\
     for (T i = #; #; #) @|do @ while (#);|switch (#) { case 1: @ @ default: @ }|l: @|try { @ } catch (...) { @ }|\
     f([&] { @ });|struct S { T m; void g() { @ } } s;|struct S : decltype(a) { T m; };";
 
@@ -62,6 +62,7 @@ fn everyday_host_code_is_plain() {
     let body = "float *x, *y = nullptr; const dim3 grid((n + 255) / 256);
         CHECK(cudaMalloc((void **)&x, n * 4));
         for (int i = 0; i < n; ++i) { y[i] = (float)std::max(i, -1); }
+        for (const auto &row : rows) { Buffer copy(row.size()); }
         add<<<grid, 256, 0, self->stream>>>(x, n);
         std::vector<int> v(n); std::vector<std::pair<int, T *>> all; sum<float, 2><<<1, 1>>>(static_cast<T *>(v.at<T>(0)));
         if (!x || *y > 0.5f) return; else std::cout << y[0];";
