@@ -98,7 +98,7 @@ pub fn newest_release() -> Option<Version> {
 pub fn base_name(name: &str) -> &str {
     let name = name.strip_suffix("_ptsz").or(name.strip_suffix("_ptds")).unwrap_or(name);
     let unnumbered = name.trim_end_matches(|last: char| last.is_ascii_digit());
-    unnumbered.strip_suffix("_v").filter(|_| unnumbered.len() < name.len()).unwrap_or(name)
+    unnumbered.strip_suffix("_v").filter(|_| name[unnumbered.len()..].parse::<u8>().is_ok()).unwrap_or(name)
 }
 
 /// The other symbols that the same function links as, in other releases or with other flags.
