@@ -9,9 +9,10 @@ use crate::parse::cuda_source::tree::Tree;
 
 const CASES: u32 = 5_000;
 /// In a form, `@` stands for a smaller piece of the same sort, `#` for an expression and `T` for a type.
+/// `$` stands for `|`, which separates the forms.
 const OPERANDS: &str =
     "a|a|b|p|p|n|s::v|0|1|0x1F|2u|1.5f|1e-3|07|1'000|5_k|\"x\"|\"x\" \"y\"|'c'|true|NULL|this";
-const EXPRESSIONS: &str = "@ + @|@ - @|@-@|@ * @|@ / @|@ & @|@ && @|@ ^ @|@ < @|@ > @|@ <= @|@ >= @|@ << @|@ >> @|\
+const EXPRESSIONS: &str = "@ + @|@ - @|@-@|@ * @|@ / @|@ & @|@ && @|@ ^ @|@ $ @|@ $$ @|@ % @|@ < @|@ > @|@ <= @|@ >= @|@ << @|@ >> @|\
     @ == @|@ != @|@ = @|@ += @|@ >>= @|@ ? @ : @|-@|- @|+@|!@|~@|*@|&@|++@|@++|@--|(@)|(@)|(T)@|(T *)@|(T **)@|\
     @[@]|p[@]|@.x|@->x|@()|f(@)|f(@, @)|s::f(@)|@(@)|sizeof @|sizeof(@)|k<<<@, @>>>(@)|f<T>(@)|f<T *, 2>(@)|s::f<T, T>(@)|@.g<T>()|static_cast<T *>(@)|@, @";
 const TYPES: &str = "int|float|size_t|unsigned|unsigned int|long long|B|B|s::B|const B|B const|const int|auto|V<B>|V<3>|V<float>|s::V<int *, 2>|V<s::V<B>>";
@@ -26,7 +27,9 @@ fn filled(forms: &'static str, parts: BoxedStrategy<String>) -> BoxedStrategy<St
     let types = select(TYPES.split('|').collect::<Vec<_>>());
     (select(forms.split('|').collect::<Vec<_>>()), prop::collection::vec(parts, 3), types)
         .prop_map(|(form, parts, kind)| {
-            parts.iter().fold(form.replace('T', kind), |text, part| text.replacen('@', part, 1))
+            parts
+                .iter()
+                .fold(form.replace('T', kind).replace('$', "|"), |text, part| text.replacen('@', part, 1))
         })
         .boxed()
 }
