@@ -19,10 +19,8 @@ impl<'a> Walk<'_, 'a> {
             Effect::Allocate { memory } => self.allocate(call, *memory, value(0), value(2)),
             Effect::Free | Effect::WaitForAll => self.wait_for_all(),
             Effect::FreeOnHost => {
-                let is_device = |pointer: &&Value| {
-                    pointer.object().is_some_and(|at| matches!(self.objects[at].kind, Kind::Device(_)))
-                };
-                self.touch_through(value(0).filter(is_device), Access::Free, call.span);
+                let pointer = value(0).filter(|pointer| self.device_buffer(pointer).is_some());
+                self.touch_through(pointer, Access::Free, call.span);
             }
             Effect::Launch { stream } => {
                 let stream = match stream {
@@ -86,21 +84,23 @@ impl<'a> Walk<'_, 'a> {
                 }
             }
             Effect::AskKind => {
-                let pointer = arguments.last().and_then(|pointer| pointer.value.object());
-                if let Some(buffer) = pointer.filter(|at| matches!(self.objects[*at].kind, Kind::Device(_))) {
+                if let Some(buffer) = arguments.last().and_then(|last| self.device_buffer(&last.value)) {
                     self.objects[buffer].kind = Kind::Unknown;
                 }
                 arguments.iter().for_each(|argument| self.hand_over(&argument.value, false));
             }
             Effect::Exit => self.state.has_ended = true,
-            Effect::Host { reads, writes, writes_from: None } => {
-                self.host_call(call, &arguments, reads, writes)
-            }
-            Effect::Host { reads, writes_from: Some(first), .. } => {
-                self.host_call(call, &arguments, reads, &Vec::from_iter(*first..arguments.len()));
+            Effect::Host { reads, writes, writes_from } => {
+                let rest = writes_from.unwrap_or(arguments.len())..arguments.len();
+                let writes: Vec<_> = writes.iter().copied().chain(rest).collect();
+                self.host_call(call, &arguments, reads, &writes);
             }
         }
         Value::Unknown
+    }
+
+    fn device_buffer(&self, pointer: &Value) -> Option<ObjectId> {
+        pointer.object().filter(|object| matches!(self.objects[*object].kind, Kind::Device(_)))
     }
 
     fn host_call(&mut self, call: &'a Call, arguments: &[Argument<'a>], reads: &[usize], writes: &[usize]) {

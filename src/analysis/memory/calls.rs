@@ -160,7 +160,7 @@ impl<'a> Walk<'_, 'a> {
 
     fn enter(&mut self, call: &'a Call, callee: Callee<'a>, this: Option<Place<'a>>) -> Value<'a> {
         let mut arguments: Vec<_> = call.arguments.iter().map(|argument| self.argument(argument)).collect();
-        if let Some((_, callee)) = callee {
+        if let (Some((_, callee)), None) = (callee, self.known) {
             self.learned.callers.note(&self.root().function.name, &callee.name, self.state.is_guarded);
         }
         if let Some(result) =

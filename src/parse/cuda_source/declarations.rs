@@ -14,7 +14,9 @@ pub fn lower(source: Source, root: Node, unit: &mut Unit) {
 }
 
 fn first_error(mut node: Node) -> usize {
-    while let Some(inner) = node.children_and_tokens().find(|inner| inner.has_error() && !node.is_error()) {
+    while !node.is_error()
+        && let Some(inner) = node.children_and_tokens().find(|inner| inner.has_error())
+    {
         node = inner;
     }
     node.range().start

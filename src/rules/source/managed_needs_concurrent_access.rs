@@ -24,7 +24,7 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
             .note(format!("{target} lacks it; the error is usually `invalid device ordinal`"))
             .fix(Fix::new(format!(
                 "make the call only if `{query}` gives 1 for `{attribute}`; it is only a hint, and the \
-                     program works without it"
+                 program works without it"
             )))
         })
         .collect()

@@ -83,8 +83,7 @@ impl Reader<'_> {
             return Some(());
         }
         self.child(parent, Field::Declarator, |reader| {
-            reader.node("abstract_pointer_declarator", |reader, node| {
-                reader.advance();
+            reader.node_after_token("abstract_pointer_declarator", |reader, node| {
                 reader.qualifiers(node);
                 reader.stars(node)
             })
@@ -158,13 +157,11 @@ impl Reader<'_> {
 
     pub(super) fn declarator(&mut self) -> Option<Id> {
         match self.next.kind {
-            "*" => self.node("pointer_declarator", |reader, node| {
-                reader.advance();
+            "*" => self.node_after_token("pointer_declarator", |reader, node| {
                 reader.qualifiers(node);
                 reader.child(node, Field::Declarator, Self::declarator)
             }),
-            "&" => self.node("reference_declarator", |reader, node| {
-                reader.advance();
+            "&" => self.node_after_token("reference_declarator", |reader, node| {
                 reader.child(node, None, |reader| reader.name("identifier"))
             }),
             _ => {

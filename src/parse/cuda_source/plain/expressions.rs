@@ -74,14 +74,10 @@ impl Reader<'_> {
     fn unary(&mut self) -> Option<Id> {
         let kind = match self.next.kind {
             "-" | "+" if self.is_at_signed_number() => {
-                return self.node("number_literal", |reader, _| {
-                    reader.advance();
-                    reader.skip("number_literal")
-                });
+                return self.node_after_token("number_literal", |reader, _| reader.skip("number_literal"));
             }
             "(" if self.is_at_cast() => {
-                return self.node("cast_expression", |reader, node| {
-                    reader.advance();
+                return self.node_after_token("cast_expression", |reader, node| {
                     reader.child(node, Field::Type, Self::type_descriptor)?;
                     reader.skip(")")?;
                     reader.child(node, Field::Value, Self::unary)
@@ -89,8 +85,7 @@ impl Reader<'_> {
             }
             // The form with brackets has been replaced by a number.
             "sizeof" => {
-                return self.node("sizeof_expression", |reader, node| {
-                    reader.advance();
+                return self.node_after_token("sizeof_expression", |reader, node| {
                     reader.child(node, Field::Value, |reader| reader.name("identifier"))
                 });
             }

@@ -140,6 +140,14 @@ impl<'a> Reader<'a> {
         self.node_from(self.next.start, kind, read)
     }
 
+    /// The same, for one whose first token has been recognized and needs no node.
+    fn node_after_token(&mut self, kind: &'static str, read: fn(&mut Self, Id) -> Option<()>) -> Option<Id> {
+        self.node(kind, |reader, node| {
+            reader.advance();
+            read(reader, node)
+        })
+    }
+
     /// The same, for one whose first child has been read.
     fn node_around(
         &mut self,

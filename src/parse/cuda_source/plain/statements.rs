@@ -12,27 +12,24 @@ impl Reader<'_> {
     /// A statement that is no declaration, as the grammar wants after `if (…)`.
     fn action(&mut self) -> Option<Id> {
         match self.next.kind {
-            "{" => self.after_keyword("compound_statement", |reader, block| {
+            "{" => self.node_after_token("compound_statement", |reader, block| {
                 while reader.skip("}").is_none() {
                     reader.child(block, None, Self::statement)?;
                 }
                 Some(())
             }),
-            "if" => self.after_keyword("if_statement", Self::branch),
-            "for"
-                if self.ahead().find(|kind| matches!(*kind, ":" | ";" | "=" | "?" | ")" | "{" | OTHER))
-                    == Some(":") =>
-            {
-                self.after_keyword("for_range_loop", Self::range_loop)
-            }
-            "for" => self.after_keyword("for_statement", Self::counted_loop),
-            "while" => self.after_keyword("while_statement", |reader, node| {
+            "if" => self.node_after_token("if_statement", Self::branch),
+            "for" if self.is_at_range_loop() => self.node_after_token("for_range_loop", Self::range_loop),
+            "for" => self.node_after_token("for_statement", Self::counted_loop),
+            "while" => self.node_after_token("while_statement", |reader, node| {
                 reader.child(node, Field::Condition, Self::condition)?;
                 reader.child(node, Field::Body, Self::action)
             }),
-            "return" => self.after_keyword("return_statement", |reader, node| reader.until(node, None, ";")),
-            "break" => self.after_keyword("break_statement", |reader, _| reader.skip(";")),
-            "continue" => self.after_keyword("continue_statement", |reader, _| reader.skip(";")),
+            "return" => {
+                self.node_after_token("return_statement", |reader, node| reader.until(node, None, ";"))
+            }
+            "break" => self.node_after_token("break_statement", |reader, _| reader.skip(";")),
+            "continue" => self.node_after_token("continue_statement", |reader, _| reader.skip(";")),
             // An empty statement would make a loop of the `while (…);` that ends a `do`.
             ";" => None,
             _ => {
@@ -43,13 +40,6 @@ impl Reader<'_> {
                 (self.tree.node(statement).child(0)?.kind() != "qualified_identifier").then_some(statement)
             }
         }
-    }
-
-    fn after_keyword(&mut self, kind: &'static str, read: fn(&mut Self, Id) -> Option<()>) -> Option<Id> {
-        self.node(kind, |reader, node| {
-            reader.advance();
-            read(reader, node)
-        })
     }
 
     /// An expression, if there is one, and the token that ends it.
@@ -73,10 +63,16 @@ impl Reader<'_> {
         self.child(node, Field::Consequence, Self::action)?;
         if self.is_at("else") {
             self.child(node, Field::Alternative, |reader| {
-                reader.after_keyword("else_clause", |reader, clause| reader.child(clause, None, Self::action))
+                reader.node_after_token("else_clause", |reader, clause| {
+                    reader.child(clause, None, Self::action)
+                })
             })?;
         }
         Some(())
+    }
+
+    fn is_at_range_loop(&self) -> bool {
+        self.ahead().find(|kind| matches!(*kind, ":" | ";" | "=" | "?" | ")" | "{" | OTHER)) == Some(":")
     }
 
     fn range_loop(&mut self, node: Id) -> Option<()> {
